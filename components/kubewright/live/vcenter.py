@@ -1,0 +1,147 @@
+"""vCenter itself, for the little that the vSphere provider cannot be asked. Every call blocks."""
+
+import json
+import os
+import ssl
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import pyVim.connect
+import pyVmomi
+
+from kubewright.live.failure import Failure, Unreachable
+
+# pyvmomi makes its classes at run time, and its stubs describe no constructors.
+vim: Any = pyVmomi.vim
+vmodl: Any = pyVmomi.vmodl
+_dial: Any = pyVim.connect.SmartStubAdapter
+_Collector = vmodl.query.PropertyCollector
+
+_STATUS_SECONDS = 4.5
+_TRUE = ("1", "t", "true")
+
+
+@dataclass(frozen=True)
+class Login:
+    server: str
+    user: str
+    password: str = field(repr=False)
+    verify: bool = True
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """From the vSphere provider's inputs, and for what they lack, its environment variables."""
+
+        def setting(key: str, variable: str) -> str:
+            value = settings.get(key)
+            if isinstance(value, Mapping):  # A secret, as a stack export has it.
+                if "plaintext" not in value:
+                    raise Failure(f"vsphere:{key} is encrypted. Export the stack with --show-secrets.")
+                value = json.loads(value["plaintext"])
+            return os.environ.get(variable, "") if value in (None, "") else str(value)
+
+        def required(key: str, variable: str) -> str:
+            if value := setting(key, variable):
+                return value
+            raise Failure(f"There is no log-in for vCenter. Set vsphere:{key}, or {variable}.")
+
+        return cls(
+            setting("vcenterServer", "VSPHERE_VCENTER") or required("vsphereServer", "VSPHERE_SERVER"),
+            required("user", "VSPHERE_USER"),
+            required("password", "VSPHERE_PASSWORD"),
+            verify=setting("allowUnverifiedSsl", "VSPHERE_ALLOW_UNVERIFIED_SSL").lower() not in _TRUE,
+        )
+
+
+class Session:
+    def __init__(self, stub: Any) -> None:
+        self._stub = stub
+        self.content = vim.ServiceInstance("ServiceInstance", stub).RetrieveContent()
+
+    def object(self, kind: Any, moid: str) -> Any:
+        return kind(moid, self._stub)
+
+    def read(self, objects: Iterable[Any], *paths: str) -> dict[str, dict[str, Any]]:
+        """Properties of objects of one type, by moid. What is gone or unset is absent."""
+        if not (objects := list(objects)):
+            return {}
+        wanted = _Collector.FilterSpec(
+            objectSet=[_Collector.ObjectSpec(obj=item) for item in objects],
+            propSet=[_Collector.PropertySpec(type=type(objects[0]), pathSet=list(paths))],
+            reportMissingObjectsInResults=True,
+        )
+        found = self.content.propertyCollector.RetrieveContents([wanted])
+        return {item.obj._moId: {p.name: p.val for p in item.propSet} for item in found if item.propSet}
+
+    def get(self, item: Any, path: str) -> Any:
+        return self.read([item], path).get(item._moId, {}).get(path)
+
+
+@contextmanager
+def connect(login: Login, seconds: float = 60) -> Iterator[Session]:
+    """Whatever goes wrong with vCenter, also inside the block, is raised as a Failure."""
+    try:
+        address = urlsplit(f"//{login.server}")
+        stub = _dial(
+            host=address.hostname,
+            port=address.port or 443,
+            sslContext=_tls(login),
+            httpConnectionTimeout=seconds,
+        )
+        session = Session(stub)
+        session.content.sessionManager.Login(login.user, login.password)
+        try:
+            yield session
+        finally:
+            with suppress(OSError, HTTPException, vmodl.MethodFault):
+                session.content.sessionManager.Logout()
+            stub.DropConnections()
+    except ssl.SSLCertVerificationError as error:
+        raise Failure(
+            f"The certificate of vCenter {login.server} is not trusted: {error.verify_message}. "
+            "Trust its CA, for example with SSL_CERT_FILE."
+        ) from None
+    except (OSError, HTTPException) as error:
+        raise Unreachable(f"vCenter {login.server} does not answer: {error}") from None
+    except vmodl.MethodFault as fault:
+        raise Failure(f"vCenter {login.server} refuses: {fault.msg or type(fault).__name__}") from None
+    except Exception as error:
+        if type(error) is not Exception:  # pyvmomi's word for a server that is no vCenter
+            raise
+        raise Failure(f"vCenter {login.server}: {error}") from None
+
+
+def power_states(login: Login, moids: Iterable[str]) -> dict[str, str]:
+    """`poweredOn`, `poweredOff` or `suspended` for each VM that exists. Raises Failure within 5 seconds."""
+    answer: Future[dict[str, str]] = Future()
+
+    def ask() -> None:
+        try:
+            with connect(login, _STATUS_SECONDS) as session:
+                vms = [session.object(vim.VirtualMachine, moid) for moid in moids]
+                found = session.read(vms, "runtime.powerState")
+            answer.set_result({moid: str(vm["runtime.powerState"]) for moid, vm in found.items()})
+        except Exception as error:
+            answer.set_exception(error)
+
+    # A socket's timeout covers neither the name's lookup nor the sum of several slow answers.
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        return answer.result(_STATUS_SECONDS)
+    except TimeoutError:
+        raise Unreachable(f"vCenter {login.server} does not answer: timed out") from None
+
+
+def _tls(login: Login) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    # Python 3.13's strict mode refuses certificates of vCenter's own CA that the provider accepts.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if not login.verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
