@@ -10,8 +10,15 @@ readonly DEADLINE=1800 BUSY=75
 cd "$(dirname "$0")"
 umask 022
 
+# A slow upload must not hold up a step, and what only looks waits for nothing.
+case $STEP in
+  backup) lock=/run/kubewright-backup.lock ;;
+  approve | remote-backups | status) lock=lock ;;
+  *) lock=/run/kubewright.lock ;;
+esac
+
 status=0
-flock --close --wait "$DEADLINE" --conflict-exit-code "$BUSY" /run/kubewright.lock \
+flock --close --wait "$DEADLINE" --conflict-exit-code "$BUSY" "$lock" \
   timeout --kill-after 10 "$DEADLINE" bash "steps/$STEP.sh" </dev/null || status=$?
 
 case $status in

@@ -9,8 +9,7 @@ from typing import Annotated
 import typer
 
 from kubewright.problems import Refused
-
-REFUSED = 2
+from kubewright_cli.stack import REFUSED
 
 
 @contextmanager

@@ -5,9 +5,11 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
+
+from kubewright_cli.stack import fail, report
 
 app = typer.Typer(help="A vSphere on this Linux machine, to try and to test with.", no_args_is_help=True)
 
@@ -28,10 +30,10 @@ def up(kubernetes: Versions = None) -> None:
         from kubewright_lab import stack
 
         if not stack.is_here():
-            _fail("This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout.")
+            fail("This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout.")
         _start(kubernetes)
         command = stack.up()
-    _report("\nThe cluster is ready. Try:\n")
+    report("\nThe cluster is ready. Try:\n")
     typer.echo(f"  {command}")
 
 
@@ -40,7 +42,7 @@ def start(kubernetes: Versions = None) -> None:
     """Build what is missing and start the lab, with no cluster in it."""
     with _lab():
         _start(kubernetes)
-    _report('The lab is running. To point this shell at it: eval "$(kubewright lab env)"')
+    report('The lab is running. To point this shell at it: eval "$(kubewright lab env)"')
 
 
 @app.command()
@@ -50,7 +52,7 @@ def env() -> None:
         from kubewright_lab import environment, lifecycle
 
         if not lifecycle.is_running():
-            _report("warning: The lab is not running. Start it with `kubewright lab start`.")
+            report("warning: The lab is not running. Start it with `kubewright lab start`.")
         typer.echo(environment.exports(environment.variables()), nl=False)
 
 
@@ -68,7 +70,7 @@ def status() -> None:
             console.print(section)
             console.print()
         if not lifecycle.is_running():
-            _report("The lab is not running. Start it with `kubewright lab start`.")
+            report("The lab is not running. Start it with `kubewright lab start`.")
             raise typer.Exit(1)
 
 
@@ -79,14 +81,14 @@ def down() -> None:
         from kubewright_lab import lifecycle
 
         lifecycle.down()
-    _report("The lab is down.")
+    report("The lab is down.")
 
 
 def _start(kubernetes: list[str] | None) -> None:
     from kubewright_lab import lifecycle, stack, supply
 
-    supply.build_missing(_report, kubernetes=tuple(kubernetes or ()))
-    lifecycle.start(_report)
+    supply.build_missing(report, kubernetes=tuple(kubernetes or ()))
+    lifecycle.start(report)
     if stack.is_here():
         stack.create()
 
@@ -95,23 +97,14 @@ def _start(kubernetes: list[str] | None) -> None:
 def _lab() -> Iterator[None]:
     """Checks that the lab can run here, and prints its errors without a traceback."""
     if sys.platform != "linux":
-        _fail("The lab runs only on Linux. Use a Debian or Ubuntu VM.")
+        fail("The lab runs only on Linux. Use a Debian or Ubuntu VM.")
     if missing := [name for name in _EXTRA_MODULES if importlib.util.find_spec(name) is None]:
-        _fail(f"The lab needs {', '.join(missing)}. Install its extra: pip install 'kubewright[lab]'")
+        fail(f"The lab needs {', '.join(missing)}. Install its extra: pip install 'kubewright[lab]'")
     if os.geteuid() != 0:
-        _fail("The lab needs root, to make namespaces and mounts. Run this in a root shell (sudo -i).")
+        fail("The lab needs root, to make namespaces and mounts. Run this in a root shell (sudo -i).")
     from kubewright_lab.errors import LabError
 
     try:
         yield
     except LabError as error:
-        _fail(str(error))
-
-
-def _report(message: str) -> None:
-    typer.echo(message, err=True)
-
-
-def _fail(message: str) -> NoReturn:
-    _report(f"error: {message}")
-    raise typer.Exit(1)
+        fail(str(error))

@@ -12,17 +12,19 @@ from kubewright.plan.order import Phase, Task, order
 from kubewright.plan.planner import plan
 from kubewright.problems import Refused
 from kubewright.render.text import kubeconfig
+from kubewright.request import Request
 from kubewright.resources.addons import Addons
 from kubewright.resources.base import After, Context, secret
 from kubewright.resources.checkpoints import Checkpoints
 from kubewright.resources.config import spec_from_config
-from kubewright.resources.credentials import Credentials, load_or_mint
+from kubewright.resources.credentials import Credentials
 from kubewright.resources.machines import Machines, look_up
 from kubewright.resources.nodes import ControlPlane, Etcd, Workers
-from kubewright.resources.state import CLUSTER_TYPE, State
+from kubewright.resources.state import read_state
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse
 from kubewright.spec.rules import warnings
+from kubewright.state import CLUSTER_TYPE
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,23 @@ class Cluster(pulumi.ComponentResource):
 
     def _planned(self, name: str, args: ClusterArgs) -> Context:
         spec = parse(args.spec.model_dump(exclude_unset=True) if isinstance(args.spec, Spec) else args.spec)
-        state = State(name)
+        state = read_state(name)
         deployed = state.deployed()
-        planned = plan(deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}")
-        for warning in [*warnings(spec, date.today()), *words.cautions(planned)]:
+        request = Request.received(name)
+        keys, given = request.resolved(deployed)
+        planned = plan(deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys)
+        for warning in [
+            *warnings(spec, date.today()),
+            *words.cautions(planned, rotating=request.keys is not None),
+        ]:
             pulumi.warn(str(warning), self)
         if planned.has_work:
             pulumi.info(f"Plan: {words.summary(planned)}.", self)
-        return Context(name, state, planned, load_or_mint(state, has_nodes=bool(deployed.nodes)))
+        return Context(name, state, planned, state.trust(deployed, keys, given))
 
     def _declare(self, context: Context, machines: Machines) -> None:
         """One resource for each task of plan/order.py, waiting for those that the order names."""
-        cluster, authority = context.plan.cluster, context.trust.kubernetes_ca.public
+        cluster, authority = context.plan.cluster, context.trust.bundle("kubernetes-ca")
         credentials, checkpoints = Credentials(context, self), Checkpoints(context, machines, self)
         etcd, control_plane = Etcd(context, self), ControlPlane(context, self)
         workers, addons = Workers(context, self), Addons(context, self)
@@ -97,6 +104,8 @@ class Cluster(pulumi.ComponentResource):
                     return [etcd.member(node, after)]
                 case Phase.CONTROL_PLANE:
                     return [control_plane.static_pods(node, after)]
+                case Phase.UPKEEP:
+                    return [etcd.upkeep(node, after)]
                 case Phase.KUBELET if node.master:
                     return [control_plane.kubelet(node, after, checkpoints.second_turn(node))]
                 case Phase.KUBELET:

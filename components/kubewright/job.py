@@ -33,13 +33,15 @@ class Job:
     inputs: Mapping[str, str | bool | list[str]] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)  # by their paths on the node
 
-    def packed(self) -> str:
+    def members(self) -> dict[str, str]:
         """Every input is a file of its own, so that no shell ever parses a user's text."""
         members = _sources(self.script) | {f"files{path}": text for path, text in self.files.items()}
-        members |= {f"inputs/{name}": _text(value) for name, value in self.inputs.items()}
+        return members | {f"inputs/{name}": _text(value) for name, value in self.inputs.items()}
+
+    def packed(self) -> str:
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w") as tar:
-            for name, text in members.items():
+            for name, text in self.members().items():
                 content = text.encode()
                 member = tarfile.TarInfo(name)
                 member.size, member.mode = len(content), 0o600

@@ -1,144 +1,153 @@
-"""A cluster's keys and certificates: how each is made, and what derives from them. Pure."""
+"""A cluster's credentials: which there are, and what derives from them. Pure."""
 
-import base64
-import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Literal, Self
 
-from cryptography import x509
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives import serialization as formats
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from pydantic import BaseModel, model_validator
 
-AUTHORITY_LIFE = timedelta(days=3650)
-ADMIN_LIFE = timedelta(days=365)
-ADMIN_RENEWAL = timedelta(days=90)
+from kubewright import pki, rotation
+from kubewright.pki import Pair
+from kubewright.rotation import Kind, Progress
+
 JOIN_LIFE = timedelta(minutes=15)
-CLOCK_SLACK = timedelta(minutes=5)
+ADMINS = "kubeadm:cluster-admins"
+AUTHORITIES = ("kubernetes-ca", "front-proxy-ca", "etcd-ca")
 
-_PrivateKey = ec.EllipticCurvePrivateKey | ed25519.Ed25519PrivateKey | rsa.RSAPrivateKey
-
-
-class Pair(NamedTuple):
-    """A private key with its certificate or public key, as their files hold them."""
-
-    public: str
-    private: str
-
-
-def _pem(key: _PrivateKey, form: formats.PrivateFormat = formats.PrivateFormat.PKCS8) -> str:
-    return key.private_bytes(formats.Encoding.PEM, form, formats.NoEncryption()).decode()
-
-
-def _ssh_pair(key: _PrivateKey) -> Pair:
-    public = key.public_key().public_bytes(formats.Encoding.OpenSSH, formats.PublicFormat.OpenSSH)
-    return Pair(public.decode(), _pem(key, formats.PrivateFormat.OpenSSH))
-
-
-def _certificate(name: str, group: str | None, life: timedelta, issuer: Pair | None) -> Pair:
-    """A client certificate, or without an issuer a new authority."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    groups = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group)] if group else []
-    subject = x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, name)])
-    signer = formats.load_pem_private_key(issuer.private.encode(), None) if issuer else key
-    assert isinstance(signer, ec.EllipticCurvePrivateKey)
-    usage = x509.KeyUsage(
-        digital_signature=True,
-        key_cert_sign=not issuer,
-        crl_sign=not issuer,
-        content_commitment=False,
-        key_encipherment=False,
-        data_encipherment=False,
-        key_agreement=False,
-        encipher_only=False,
-        decipher_only=False,
-    )
-    now = datetime.now(UTC)
-    builder = (
-        x509.CertificateBuilder()
-        .subject_name(subject)
-        .issuer_name(_parse(issuer).subject if issuer else subject)
-        .public_key(key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - CLOCK_SLACK)
-        .not_valid_after(now + life)
-        .add_extension(x509.BasicConstraints(ca=not issuer, path_length=None), critical=True)
-        .add_extension(usage, critical=True)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(
-            x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False
-        )
-    )
-    if issuer:
-        builder = builder.add_extension(
-            x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False
-        )
-    return Pair(builder.sign(signer, hashes.SHA256()).public_bytes(formats.Encoding.PEM).decode(), _pem(key))
-
-
-def _parse(pair: Pair) -> x509.Certificate:
-    return x509.load_pem_x509_certificate(pair.public.encode())
-
-
-def _authority(name: str) -> Callable[[], Pair]:
-    return lambda: _certificate(name, None, AUTHORITY_LIFE, None)
-
-
-def _service_account_key() -> Pair:
-    key = rsa.generate_private_key(65537, 2048)  # RS256 is what every consumer of these tokens accepts.
-    public = key.public_key().public_bytes(formats.Encoding.PEM, formats.PublicFormat.SubjectPublicKeyInfo)
-    return Pair(public.decode(), _pem(key))
-
-
-def _random_key() -> Pair:
-    return Pair("", base64.b64encode(secrets.token_bytes(32)).decode())
-
-
-MINTS: dict[str, Callable[[], Pair]] = {
-    "kubernetes_ca": _authority("kubernetes"),
-    "front_proxy_ca": _authority("front-proxy-ca"),
-    "etcd_ca": _authority("etcd-ca"),
-    "service_account": _service_account_key,
-    "secrets_key": _random_key,
-    "ssh": lambda: _ssh_pair(ed25519.Ed25519PrivateKey.generate()),
-    "host_key_seed": _random_key,
+_Mint = Callable[[str], Pair]
+_CREDENTIALS: dict[str, tuple[Kind | None, _Mint]] = {
+    **dict.fromkeys(AUTHORITIES, (Kind.CA, pki.authority)),
+    "service-account": (Kind.SERVICE_ACCOUNT, lambda _: pki.token_key()),
+    "secrets-key": (Kind.SECRETS, lambda _: pki.random_key()),
+    "ssh": (Kind.SSH, lambda _: pki.ed25519_ssh_key()),
+    "host-key-seed": (None, lambda _: pki.random_key()),
 }
-"""How to make each field of Trust."""
+_BRIDGE = "bridge"  # The certificates that lead from the newest Kubernetes CA back to every earlier one.
+_OF_THE_MACHINES = ("ssh.", "host-key-seed.")
+
+
+def labels(progress: Progress) -> Iterator[str]:
+    """The credentials that a cluster has, as NAME.GENERATION."""
+    for name, (kind, _) in _CREDENTIALS.items():
+        generations = sorted(rotation.accepted(progress.get(kind or "", 0)))
+        # Older backups need every key that has ever encrypted Secrets.
+        kept = range(1, generations[-1] + 1) if kind is Kind.SECRETS else generations
+        yield from (f"{name}.{generation}" for generation in kept)
+        if name == "kubernetes-ca":
+            yield from (f"{_BRIDGE}.{generation}" for generation in kept if generation > 1)
+
+
+class Exported(BaseModel):
+    """trust.json, which lies beside each snapshot off the cluster. A stored format."""
+
+    format: Literal[1]
+    keys: dict[Kind, int]
+    pairs: dict[str, Pair]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        needed = {label for label in labels(self.progress) if not label.startswith(_OF_THE_MACHINES)}
+        if needed != {*self.pairs}:
+            raise ValueError("it does not hold the keys that it should")
+        return self
+
+    @property
+    def progress(self) -> dict[str, int]:
+        return {str(kind): count for kind, count in self.keys.items()}
 
 
 @dataclass(frozen=True, repr=False)
 class Trust:
-    kubernetes_ca: Pair
-    front_proxy_ca: Pair
-    etcd_ca: Pair
-    service_account: Pair
-    secrets_key: Pair
-    ssh: Pair
-    host_key_seed: Pair
+    pairs: Mapping[str, Pair]  # by label
+    progress: Progress
+
+    @classmethod
+    def completed(cls, stored: Mapping[str, Pair], progress: Progress) -> Self:
+        """Mints what is missing."""
+        pairs: dict[str, Pair] = {}
+        for label in labels(progress):
+            pairs[label] = stored.get(label) or _mint(label, pairs)
+        return cls(pairs, progress)
+
+    def in_use(self, name: str) -> Pair:
+        return next(iter(self.accepted(name).values()))
+
+    def accepted(self, name: str) -> dict[int, Pair]:
+        """By generation, with the one in use first."""
+        count = self.progress.get(_CREDENTIALS[name][0] or "", 0)
+        return {generation: self.pairs[f"{name}.{generation}"] for generation in rotation.accepted(count)}
+
+    def bundle(self, name: str) -> str:
+        """The public halves that are accepted, with the one in use first."""
+        return "".join(pair.public.rstrip() + "\n" for pair in self.accepted(name).values())
+
+    @property
+    def bridge(self) -> str:
+        """Served after the API's certificate, so that pods and kubeconfigs from before a rotation go on."""
+        generation = rotation.in_use(self.progress.get(Kind.CA, 0))
+        return self.pairs[f"{_BRIDGE}.{generation}"].public if generation > 1 else ""
+
+    @property
+    def every_secrets_key(self) -> dict[int, Pair]:
+        """Those that are accepted, and then the retired."""
+        accepted = self.accepted("secrets-key")
+        return accepted | {n: self.pairs[f"secrets-key.{n}"] for n in range(1, min(accepted))}
+
+    @property
+    def cluster_id(self) -> str:
+        """Kept in etcd, so that a snapshot tells whose it is. It outlives every rotation."""
+        return "kubewright-cluster-" + _derive(self.pairs["secrets-key.1"], "cluster").hex()[:24]
+
+    def exported(self) -> str:
+        """All that the data needs, and nothing that logs in to a machine."""
+        pairs = {label: pair for label, pair in self.pairs.items() if not label.startswith(_OF_THE_MACHINES)}
+        keys = {Kind(kind): count for kind, count in self.progress.items() if kind != Kind.SSH}
+        return Exported(format=1, keys=keys, pairs=pairs).model_dump_json(indent=2)
+
+    def seal(self, secret: str) -> str:
+        """Changes with a secret, and may be stored in clear: no guess can be tried against it."""
+        return _derive(self.in_use("host-key-seed"), f"seal/{secret}").hex()[:16]
 
     def boot_key(self, node: str, born: int) -> Pair:
         """The host key that passes through guestinfo, and serves the first step alone."""
-        # 31 bytes are always below the curve's order.
-        number = int.from_bytes(self._derive(f"boot/{node}/{born}")[:31]) + 1
-        return _ssh_pair(ec.derive_private_key(number, ec.SECP256R1()))
+        return pki.ecdsa_ssh_key(_derive(self.in_use("host-key-seed"), f"boot/{node}/{born}"))
 
     def host_key(self, node: str, born: int) -> Pair:
         """The lasting host key of the VM that update number `born` made for a node."""
-        return _ssh_pair(ed25519.Ed25519PrivateKey.from_private_bytes(self._derive(f"host/{node}/{born}")))
-
-    def _derive(self, purpose: str) -> bytes:
-        return HKDF(hashes.SHA256(), 32, None, purpose.encode()).derive(self.host_key_seed.private.encode())
+        return pki.ed25519_ssh_key(_derive(self.in_use("host-key-seed"), f"host/{node}/{born}"))
 
     def join_credential(self, node: str) -> Pair:
         """Lets a kubelet ask for its own certificate, under this one name, for a few minutes."""
-        return _certificate(f"system:node:{node}", "system:nodes", JOIN_LIFE, self.kubernetes_ca)
+        return self.user_credential(f"system:node:{node}", ["system:nodes"], JOIN_LIFE)
 
-    def admin_credential(self, current: Pair | None) -> Pair:
-        """The current one, until it nears its expiry."""
-        if current and _parse(current).not_valid_after_utc - datetime.now(UTC) > ADMIN_RENEWAL:
-            return current
-        return _certificate("kubewright-admin", "kubeadm:cluster-admins", ADMIN_LIFE, self.kubernetes_ca)
+    def serving_credential(self, node: str, address: str, life: timedelta) -> Pair:
+        """A kubelet's first. It has just the names that the kubelet would ask for, so it asks for none."""
+        issuer = self.in_use("kubernetes-ca")
+        return pki.server(issuer, f"system:node:{node}", ["system:nodes"], life, node, address)
+
+    def user_credential(self, name: str, groups: Sequence[str], life: timedelta) -> Pair:
+        return pki.client(self.in_use("kubernetes-ca"), name, groups, life)
+
+    def admin_credential(self, current: Pair | None, life: timedelta) -> Pair:
+        """The current one, until the last third of its life or a new CA."""
+        if current and pki.is_issued_by(current, self.in_use("kubernetes-ca")):
+            left = pki.expiry(current) - datetime.now(UTC)
+            if life / 3 < left <= life + pki.CLOCK_SLACK:
+                return current
+        return self.user_credential("kubewright-admin", [ADMINS], life)
+
+
+def _mint(label: str, earlier: Mapping[str, Pair]) -> Pair:
+    name, _, number = label.partition(".")
+    if name != _BRIDGE:
+        return _CREDENTIALS[name][1](label)
+    before = int(number) - 1
+    link = pki.cross_signed(earlier[f"kubernetes-ca.{number}"], earlier[f"kubernetes-ca.{before}"])
+    return Pair(link + (earlier[f"{_BRIDGE}.{before}"].public if before > 1 else ""), "")
+
+
+def _derive(seed: Pair, purpose: str) -> bytes:
+    return HKDF(hashes.SHA256(), 32, None, purpose.encode()).derive(seed.private.encode())

@@ -11,6 +11,9 @@ input() { cat "inputs/$1"; }
 
 input_is_true() { [[ $(input "$1") == true ]]; }
 
+# On a master, through its own API server.
+kube() { kubectl --kubeconfig /etc/kubernetes/super-admin.conf --server https://127.0.0.1:6443 "$@"; }
+
 log() { echo "$NODE: $*" >&2; }
 
 # fail CAUSE [UNIT]
@@ -44,39 +47,72 @@ quietly() {
   fi
 }
 
+# describe PATH: a file's mode, owner and checksum. Nothing, if it is no plain file.
+describe() { [[ -L $1 || ! -f $1 ]] || echo "$(stat --format '%a %u' "$1") $(sha256sum <"$1")"; }
+
+# remember PATH...: notes what these files are now, so that a later change by others shows.
+remember() {
+  local path
+  for path; do
+    [[ $path != "$STATE"/* ]] || continue
+    [[ -d $STATE/written${path%/*} ]] || mkdir -p "$STATE/written${path%/*}"
+    describe "$path" >"$STATE/written$path"
+  done
+}
+
+# drifted: lists the files that are no longer as we wrote them.
+drifted() {
+  local path
+  [[ -d $STATE/written ]] || return 0
+  while read -r path; do
+    [[ $(describe "$path") == "$(<"$STATE/written$path")" ]] || echo "$path"
+  done < <(find "$STATE/written" -type f -printf '/%P\n' | sort)
+}
+
 # write PATH [MODE [OWNER]]: replaces a file with standard input, whole or not at all, if it differs.
 write() {
-  local path=$1 draft
-  mkdir -p "${path%/*}"
+  local path=$1 draft note
+  [[ -d ${path%/*} ]] || mkdir -p "${path%/*}"
   draft=$(mktemp "${path%/*}/.kubewright.XXXXXX")
-  cat >"$draft"
-  if [[ ! -L $path ]] && cmp -s "$draft" "$path"; then
-    rm "$draft"
-    return
-  fi
+  cat >"$draft" || { rm "$draft" && fail "cannot write $path. Is the disk full?"; }
   chmod "${2:-644}" "$draft"
   [[ -z ${3:-} ]] || chown "$3" "$draft"
-  sync "$draft"
-  mv -T "$draft" "$path"
+  if [[ $(describe "$draft") == "$(describe "$path")" ]]; then
+    rm "$draft"
+  else
+    # Whatever runs on this file is now due for a restart.
+    for note in "$STATE"/applied/*; do
+      [[ $(<"$note")$'\n' != *$'\n'"$path"$'\n'* ]] || rm "$note"
+    done
+    sync "$draft"
+    mv -T "$draft" "$path"
+  fi
+  remember "$path"
 }
 
 # put PATH [MODE [OWNER]]: installs the job's file of that path.
 put() { write "$@" <"files$1"; }
 
-# fingerprint FILE...: changes with a file's content, or with a link's target.
+# remove PATH: takes back a file that `write` may have made.
+remove() { rm -f "$1" "$STATE/written$1"; }
+
+# fingerprint FILE...: changes with a file's content, or with a link's target. The files' paths follow.
 fingerprint() {
   local file
   for file; do
     if [[ -L $file ]]; then readlink "$file"; else cat "$file"; fi
   done | sha256sum
+  printf '%s\n' "$@"
 }
+
+# started_with UNIT FILE...
+started_with() { fingerprint "${@:2}" | write "$STATE/applied/$1"; }
 
 # run_with UNIT restart|reload-or-restart FILE...: enables a service, and has it running on these files.
 # What it was last started with is noted, so a step cut short between the files and the restart still restarts.
 run_with() {
-  local unit=$1 verb=$2 note=$STATE/applied/$1 wanted
-  wanted=$(fingerprint "${@:3}")
-  if [[ -f $note && $(<"$note") == "$wanted" ]] && systemctl is-active --quiet "$unit"; then
+  local unit=$1 verb=$2 note=$STATE/applied/$1
+  if [[ -f $note && $(<"$note") == "$(fingerprint "${@:3}")" ]] && systemctl is-active --quiet "$unit"; then
     systemctl is-enabled --quiet "$unit" || systemctl enable --quiet "$unit"
     return
   fi
@@ -84,5 +120,5 @@ run_with() {
   systemctl enable --quiet "$unit"
   systemctl reset-failed "$unit" 2>/dev/null || true
   systemctl "$verb" "$unit" || fail "$unit did not start" "$unit"
-  write "$note" <<<"$wanted"
+  started_with "$unit" "${@:3}"
 }

@@ -7,6 +7,14 @@ api_is_ready() { answers --cacert /etc/kubernetes/pki/ca.crt "https://${1:-127.0
 
 etcd_is_healthy() { kubewright-etcdctl endpoint health &>/dev/null; }
 
+# Unlike the health check, this also holds under an alarm.
+etcd_has_quorum() { kubewright-etcdctl get /kubewright/cluster &>/dev/null; }
+
+# etcd_status FIELD: of the local member, such as DBSize.
+etcd_status() { kubewright-etcdctl endpoint status --write-out fields | awk -v field="\"$1\"" '$1 == field { print $3 }'; }
+
+etcd_leads() { [[ $(kubewright-etcdctl endpoint status 2>/dev/null) == *', true, false, '* ]]; }
+
 restarts() { systemctl show --property NRestarts --value "$1"; }
 
 # unless_crashing UNIT RESTARTS COMMAND...: no wait helps a service that ends again and again.

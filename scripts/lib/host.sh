@@ -15,9 +15,10 @@ wait_for_cloud_init() {
   within 600 test -f /run/cloud-init/result.json || fail "cloud-init has not finished" cloud-final
 }
 
-install_host_key() {
+install_ssh_keys() {
   put /etc/ssh/ssh_host_ed25519_key 600
   put /etc/ssh/ssh_host_ed25519_key.pub
+  put /home/kubewright/.ssh/authorized_keys 600 kubewright:
   [[ ! -e /etc/ssh/ssh_host_ecdsa_key ]] || systemctl try-reload-or-restart ssh
 }
 
@@ -27,6 +28,7 @@ disable_swap() {
   if [[ -f /etc/fstab ]]; then
     comment_out_swap </etc/fstab >fstab
     write /etc/fstab <fstab
+    rm -f "$STATE/written/etc/fstab" # The file stays the administrator's.
   fi
   # Units, zram and partitions found at boot all come up through this target.
   ln -sfn /dev/null /etc/systemd/system/swap.target

@@ -28,6 +28,9 @@ stage() {
     fail "$url does not match its checksum. Try again, and check mirrors.files."
   if [[ $url == *gz ]]; then
     tar --extract --gzip --no-same-owner --file "$draft/file" --directory "$draft/content"
+  elif [[ $url == *.bz2 ]]; then
+    bzip2 --decompress <"$draft/file" >"$draft/content/$name"
+    chmod 755 "$draft/content/$name"
   else
     chmod 755 "$draft/file"
     mv "$draft/file" "$draft/content/$name"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What is done once for the cluster, on any master: access rules, kube-proxy, and kubeadm's record.
+# What is done once for the cluster, on any master: its id, access rules, kube-proxy, and kubeadm's record.
 source lib/common.sh
 source lib/health.sh
 
@@ -8,11 +8,12 @@ apply_objects() {
   # kubeadm 1.37 prints remarks before the first separator, and leaves out the line break after another.
   kubeadm init phase addon kube-proxy --config kubeadm.yaml --print-manifest |
     sed -nE '/^---/,$ { s/^---(.)/---\n\1/; p }' >inputs/kube-proxy.yaml
-  quietly kubectl --kubeconfig /etc/kubernetes/super-admin.conf --server https://127.0.0.1:6443 \
-    apply --server-side --force-conflicts --kustomize inputs || fail "cannot apply kube-proxy and the access rules"
+  quietly kube apply --server-side --force-conflicts --kustomize inputs ||
+    fail "cannot apply kube-proxy and the access rules"
 }
 
 within 60 api_is_ready "$(input api-address)" ||
   fail "the API does not answer at $(input api-address), though this master serves it" keepalived
+quietly kubewright-etcdctl put /kubewright/cluster "$(input cluster-id)" || fail "etcd takes no write" etcd
 apply_objects
 quietly kubeadm init phase upload-config kubeadm --config kubeadm.yaml || fail "kubeadm cannot store its settings"

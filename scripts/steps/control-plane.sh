@@ -3,40 +3,38 @@
 source lib/common.sh
 source lib/software.sh
 source lib/certificates.sh
-source lib/health.sh
 source lib/floating.sh
-
-readonly HOME_DIR=/etc/kubernetes
+source lib/static-pods.sh
 
 install_files() {
   local file
   while read -r file; do
-    if [[ $file == *.crt || $file == *.pub ]]; then put "${file#files}"; else put "${file#files}" 600; fi
+    put "${file#files}" 600
   done < <(find files -type f)
-  renew_etcd_certificates
-  renew /etc/etcd/ca "$HOME_DIR/pki/apiserver-etcd-client" root: /CN=kube-apiserver clientAuth
 }
 
-phase() { quietly kubeadm init phase "$@" --config "$HOME_DIR/kubeadm.yaml" || fail "kubeadm failed at \"$*\""; }
-
 write_static_pods() {
-  local name
-  rm -f "$HOME_DIR"/pki/{apiserver,apiserver-kubelet-client,front-proxy-client}.{crt,key}
-  phase certs all
-  for name in admin super-admin controller-manager scheduler; do
-    rm -f "$HOME_DIR/$name.conf"
-    phase kubeconfig "$name"
+  local manifests=("$KUBERNETES"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml) file
+  # kubeadm would stumble over a damaged one.
+  for file in "${manifests[@]}"; do
+    if [[ ! -s $file || $DRIFTED == *"$file"* ]]; then rm -f "$file"; fi
   done
-  phase control-plane all
-  find "$HOME_DIR" -type f -exec sync {} +
+  quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
+    fail "kubeadm cannot write the static pods"
+  sync "${manifests[@]}"
+  remember "${manifests[@]}"
 }
 
 activate kubeadm "$(input version)"
 activate kubectl "$(input version)"
-if ! cmp -s inputs/revision "$STATE/revision"; then
+DRIFTED=$(drifted | grep "^$KUBERNETES/" | grep -vE '/kubelet[.](conf|yaml)$' || true)
+if ! cmp -s inputs/revision "$STATE/revision" || [[ -n $DRIFTED ]]; then
   rm -f "$STATE/revision"
   install_files
+  renew_control_plane_certificates
   write_static_pods
+  # A new revision restarts the pods by itself, and mended files do not.
+  [[ -z $DRIFTED ]] || stop_control_plane
   write "$STATE/revision" <inputs/revision
 fi
 [[ ! -s inputs/keepalived ]] || configure_keepalived

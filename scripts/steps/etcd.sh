@@ -4,8 +4,9 @@ source lib/common.sh
 source lib/software.sh
 source lib/certificates.sh
 source lib/health.sh
+source lib/etcd.sh
+source lib/boot-key.sh
 
-readonly DATA=$STATE/etcd CONFIG=/etc/etcd/etcd.conf
 PEER_URL=https://$(input address):2380
 
 install_files() {
@@ -13,37 +14,25 @@ install_files() {
   put /etc/etcd/ca.crt
   put /etc/etcd/ca.key 600
   put /usr/local/sbin/kubewright-etcdctl 755
+  put /usr/local/sbin/kubewright-turn 755
   put /etc/systemd/system/etcd.service
   put /etc/systemd/system/etcd.service.d/flags.conf
   renew_etcd_certificates
   activate etcd "$(input version)"
 }
 
-has_data() { [[ -d $DATA/member ]]; }
-
-written_membership() { grep '^ETCD_INITIAL_CLUSTER' "$CONFIG" 2>/dev/null || true; }
-
-set_data_aside() {
-  has_data || return 0
-  local aside
-  aside=$DATA.stale-$(date -u +%Y%m%dT%H%M%SZ)
-  systemctl stop etcd
-  mv -T "$DATA" "$aside"
-  log "moved etcd's stale data to $aside"
-}
-
 # start MEMBERSHIP: returns at once, since a founder is ready only when most founders run.
 start() {
   install -d -m 700 -o etcd -g etcd "$DATA"
   { input settings && echo "$1"; } | write "$CONFIG"
-  run_with etcd restart /usr/local/bin/etcd "$CONFIG" /etc/systemd/system/etcd.service.d/flags.conf
+  run_etcd
 }
 
 found() {
   if [[ $(written_membership) != "$(input founders)" ]]; then
     [[ ! -e /etc/kubernetes/manifests/kube-apiserver.yaml ]] ||
       fail "this master belongs to a cluster that the stack's state does not know. Restore the state."
-    set_data_aside
+    set_data_aside stale
   fi
   start "$(input founders)"
 }
@@ -68,7 +57,7 @@ member() {
 # As a learner, which does not count towards the quorum until it has caught up.
 join() {
   local members
-  set_data_aside
+  set_data_aside stale
   [[ $(own 2) != started ]] || member remove "$(own 1)"
   [[ $(own 2) == unstarted ]] || member add "$NODE" --learner --peer-urls "$PEER_URL"
   within 30 find_peer || fail "the other members stopped answering"
@@ -91,5 +80,12 @@ run_as_member() {
   wait_for_etcd
 }
 
+drop_boot_key
 install_files
-if [[ -s inputs/founders ]]; then found; else run_as_member; fi
+if [[ -s inputs/founders ]]; then
+  found
+elif input_is_true restoring; then
+  input settings | write "$CONFIG"
+else
+  run_as_member
+fi

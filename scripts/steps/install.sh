@@ -26,7 +26,7 @@ configure_registries() {
   local registry hosts
   while read -r registry; do
     hosts=/etc/containerd/certs.d/$registry/hosts.toml
-    if input_is_true mirrored; then write "$hosts" <files/hosts.toml; else rm -f "$hosts"; fi
+    if input_is_true mirrored; then write "$hosts" <files/hosts.toml; else remove "$hosts"; fi
   done <inputs/registries
 }
 
@@ -44,7 +44,7 @@ start_containerd() {
   put /etc/crictl.yaml
   put /etc/containerd/config.toml
   put /etc/systemd/system/containerd.service
-  run_with containerd restart /usr/local/bin/containerd /etc/containerd/config.toml
+  run_with containerd restart /usr/local/bin/containerd /etc/containerd/config.toml /etc/systemd/system/containerd.service
   within 30 runtime_answers || fail "containerd does not serve Kubernetes with systemd's cgroups" containerd
 }
 
@@ -53,6 +53,7 @@ set_up_docker() {
     run_with docker reload-or-restart /etc/docker/daemon.json
   elif has_package docker.io; then
     patiently apt-get remove --yes docker.io
+    remove /etc/docker/daemon.json
   fi
 }
 
@@ -75,7 +76,7 @@ install_the_rest() {
 check_system
 check_cgroups
 wait_for_cloud_init
-install_host_key
+install_ssh_keys
 configure_host
 switch_flannel
 disable_swap

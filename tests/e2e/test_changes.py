@@ -60,8 +60,7 @@ def test_upgrade_by_a_minor_version(stack):
     servers = max(started(name, "kube-apiserver") for name in MASTERS)
     assert servers < min(started(name, "kubelet") for name in ("w1", "w2"))
     assert output.rindex("/back updated") < output.index("/kubelet created")
-    snapshots = [stack.on(name, "ls /var/lib/kubewright/snapshots 2>/dev/null || true") for name in MASTERS]
-    assert "".join(snapshots) == "before-v1.34.3-etcd-v3.6.17.db"
+    assert [item["reason"] for item in stack.backups()].count("before-upgrade") == 1
 
 
 def test_unsafe_edits_are_refused_in_the_preview(stack):

@@ -12,7 +12,8 @@ from tests.e2e import workloads
 from tests.e2e.probe import Writer
 from tests.e2e.stack import ROOT, Stack, eventually, run, succeeded
 
-from kubewright.trust import MINTS, Pair, Trust
+from kubewright.pki import Pair
+from kubewright.trust import Trust, labels
 from kubewright_lab import addresses, cgroups, environment, network
 from kubewright_lab.paths import STATE
 from kubewright_lab.vcenter import VCenter
@@ -153,10 +154,9 @@ def test_no_secret_is_in_the_clear(dev):
     stored = {
         name: Pair(**json.loads(resource["outputs"]["input"]["plaintext"]))
         for resource in revealed
-        if (name := resource["urn"].rpartition("/")[2].removesuffix(".1").replace("-", "_"))
-        in [*MINTS, "admin"]
+        if (name := resource["urn"].rpartition("/")[2]) in [*labels({}), "admin.1"]
     }
-    trust = Trust(**{name: stored[name] for name in MINTS})
+    trust = Trust(stored, {})
     keys = [pair.private for pair in stored.values()] + [addresses.VCENTER_PASSWORD]
     secrets = [max(key.splitlines()[2:4] or [key], key=len) for key in keys]
     secrets += [base64.b64encode(key.encode()).decode()[48:] for key in keys if len(key) > 100]
@@ -165,7 +165,7 @@ def test_no_secret_is_in_the_clear(dev):
         for resource in revealed
         if "Command" in resource["type"]
     ]
-    assert len(stored) == len(MINTS) + 1 and len(guestinfo) == 12 and len(steps) == 16
+    assert len(stored) == 8 and len(guestinfo) == 12 and len(steps) == 19
     assert [secret for secret in secrets + [step[-200:] for step in steps] if secret in public] == []
     assert "PRIVATE KEY" not in public
     assert not [text for text in guestinfo if base64.b64encode(text.encode()).decode() in public]

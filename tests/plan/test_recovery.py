@@ -11,6 +11,7 @@ from tests.plan.world import Stuck, World
 from tests.support.configs import config, planned
 
 from kubewright.plan.planner import outcome
+from kubewright.plan.words import summary
 from kubewright.problems import Refused
 
 quick = settings(max_examples=120, derandomize=True, deadline=None, database=None)
@@ -140,3 +141,31 @@ def test_masters_that_are_taken_back_return_in_the_order_in_which_they_left():
     world = converged(converged(World(), config(workers=""), random), resized, random)
     for stopped in stops(world, config({"controlPlane.cpus": 4}, masters="cp1", workers=""), random):
         converged(stopped, resized, random)
+
+
+@pytest.mark.parametrize(
+    ("masters", "lost"),
+    [("cp1 cp2 cp3", "cp1 cp3"), ("cp1 cp2 cp3", "cp1 cp2 cp3"), ("cp1", "cp1"), (FIVE, "cp2 cp3 cp5")],
+)
+def test_lost_masters_get_vms_and_no_etcd_until_a_restore(masters, lost):
+    random, wanted = Random(1), config(masters=masters)
+    world = converged(World(), wanted, random)
+    for name in lost.split():
+        world.lose(name)
+    assert f"make VMs for {lost.replace(' ', ', ')} and stop" in summary(plan_for(wanted, world))
+    for _ in range(2):
+        with pytest.raises(Stuck, match="kubewright restore"):
+            world.apply(plan_for(wanted, world), random)
+        assert all(node.installed for node in world.state.nodes.values())
+        assert not [key for key in world.running if key[0] in lost.split()]
+    world.restore()
+    for stopped in islice(stops(world, wanted, random), 0, None, 4):
+        assert not converged(stopped, wanted, random).state.recovering
+
+
+def test_one_lost_master_of_three_is_no_recovery():
+    random = Random(1)
+    world = converged(World(), config(), random)
+    world.lose("cp2")
+    assert not plan_for(config(), world).recovering
+    converged(world, config(), random)

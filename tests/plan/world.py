@@ -33,6 +33,21 @@ class World:
     def kill(self, name):
         self.running |= {key: None for key in self.running if key[0] == name}
 
+    def lose(self, name):
+        """Its VM is deleted by hand, and the state refreshed."""
+        self.running = {key: value for key, value in self.running.items() if key[0] != name}
+        self.triggers = {key: value for key, value in self.triggers.items() if key[0] != name}
+        node = self.state.nodes[name]
+        self.state.nodes[name] = DeployedNode(node.begun, lost=bool(node.done))
+
+    def restore(self):
+        """Every master with a VM becomes a member, and serves."""
+        masters = {n: node.begun for n, node in self.state.nodes.items() if node.installed and node.begun.etcd}
+        self.members = dict.fromkeys(masters, False)
+        for name, record in masters.items():
+            for service in SERVICES.values():
+                self.running[name, service] = self.running.get((name, service)) or getattr(record, service)
+
     def is_down(self, name):
         stopped = any(key[0] == name and not settings for key, settings in self.running.items())
         return stopped or name in self.drained
@@ -91,11 +106,18 @@ class _Update:
 
     def delete_machine(self, name):
         world = self.world
-        assert self.plan.founding or name not in world.members, f"{name} is deleted while a member of etcd"
+        member = name in world.members and self.nodes[name].machine and not self.plan.founding
+        assert not member, f"{name} is deleted while a member of etcd"
         world.running = {key: value for key, value in world.running.items() if key[0] != name}
         world.triggers = {key: value for key, value in world.triggers.items() if key[0] != name}
         world.drained.discard(name)
         self.nodes[name] = DeployedNode(self.nodes[name].begun)
+
+    def _spec(self):
+        pass
+
+    def _upkeep(self, node):
+        pass
 
     def _begin(self):
         if self.plan.changes_members and self.world.has_quorum():
@@ -104,6 +126,8 @@ class _Update:
         self.world.state.begun = self.plan.cluster
 
     def _prepare(self):
+        if self.plan.recovering:
+            _need(self.world.has_quorum(), "run kubewright restore")
         doomed = self.plan.leaving_masters + self.plan.rebuilt_masters
         if not self.plan.founding and (doomed or self.plan.begins_upgrade):
             _need(self.world.has_quorum(), "etcd has no quorum")

@@ -9,7 +9,8 @@ import pytest
 from tests.program.engine import COMMAND, VM, run
 from tests.support.configs import config, nodes
 
-from kubewright import job, trust
+from kubewright import job
+from kubewright.spec.model import Spec
 
 POOL = "workerPools.general"
 SMALL = config({"addons": {"kubeRouter": False, "kubeDns": False}}, masters="cp1", workers="w1")
@@ -85,6 +86,7 @@ def test_adding_a_worker_touches_no_other_node(small):
     grown = run(SMALL | {"workerPools": {"general": {"nodes": nodes("w1 w2")}}}, after=small)
     assert {name.partition("/")[0] for name in differences(small, grown)} == {
         "begin",
+        "spec",
         "prepare",
         "w2",
         "ready",
@@ -110,7 +112,7 @@ def test_a_rebuild_reruns_the_steps_of_that_master_under_new_host_keys(founded):
     after = edit(founded, {"controlPlane.nodes.cp2.generation": 2})
     changed = {f"k8s/{name}" for name in differences(founded, after)}
     assert changed & {*after.of_type(COMMAND), *after.of_type(VM)} == {
-        f"k8s/cp2/{step}" for step in ("machine", "install", "etcd", "control-plane", "kubelet")
+        f"k8s/cp2/{step}" for step in ("machine", "install", "etcd", "control-plane", "kubelet", "upkeep")
     }
     assert {"cp2/record", "cp2/turn", "cp2/done"} <= hooked(after)
     assert after["k8s/cp2/etcd"].job["inputs/founders"] == ""
@@ -133,7 +135,7 @@ def test_a_volumes_disk_is_left_attached(small):
 
 
 def test_no_new_trust_is_minted_for_nodes_that_exist(small):
-    with pytest.raises(pulumi.RunError, match=r"lacks their keys \(etcd_ca\)"):
+    with pytest.raises(pulumi.RunError, match=r"lacks their keys \(etcd-ca\.1\)"):
         run(SMALL, after=tampered(small, drop="k8s/etcd-ca.1"))
 
 
@@ -151,7 +153,7 @@ def test_a_cluster_stays_in_its_datacenter(small):
 
 def test_the_kubeconfig_alone_is_reissued_near_its_expiry(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(trust, "ADMIN_LIFE", timedelta(days=89))
+        patch.setattr(Spec, "certificate_life", timedelta(days=120))
         before = run(SMALL)
     after = run(SMALL, after=before)
     assert differences(before, after) == {"admin.1", "kubernetes"}

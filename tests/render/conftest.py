@@ -1,8 +1,8 @@
 import pytest
 
-from kubewright.trust import MINTS, Trust
+from kubewright.trust import Trust
 
 
 @pytest.fixture(scope="package")
 def trust():
-    return Trust(**{name: mint() for name, mint in MINTS.items()})
+    return Trust.completed({}, {})

@@ -7,6 +7,7 @@ import pytest
 from tests.support.configs import config, planned
 from tests.support.golden import assert_golden
 
+from kubewright.pki import Pair
 from kubewright.render import cloud_init, control_plane, etcd, host, keepalived, kubelet, software
 from kubewright.render.addons import addon_objects
 from kubewright.render.text import yaml
@@ -27,7 +28,7 @@ ADDRESS = CP1.wanted.identity.address
 TEXTS = {
     "etcd.conf": lambda: etcd.settings("cp1", ADDRESS) + etcd.founders(PLAN),
     "kubeadm.yaml": lambda: control_plane.kubeadm_config(PLAN, "cp1", ADDRESS),
-    "encryption.yaml": lambda: control_plane.encryption_config("KEY"),
+    "encryption.yaml": lambda: control_plane.encryption_config({2: Pair("", "NEW"), 1: Pair("", "OLD")}),
     "kubelet.yaml": lambda: kubelet.config(PLAN, W1),
     "keepalived.conf": lambda: keepalived.config(PLAN.spec.api_host, ADDRESS, PLAN.master_addresses),
     "containerd.toml": lambda: host.containerd_config(W1.wanted.host.runtime),
@@ -51,7 +52,7 @@ def test_cloud_init(trust):
         base64.b64decode(guestinfo[f"guestinfo.{k}data"]).decode() for k in ("meta", "user")
     )
     heading, _, body = userdata.partition("\n")
-    settings = json.loads(body.replace(trust.ssh.public, "LOGIN KEY"))
+    settings = json.loads(body.replace(trust.in_use("ssh").public, "LOGIN KEY"))
     settings["ssh_keys"] = dict.fromkeys(settings["ssh_keys"], "BOOT KEY")
     assert_golden(__file__, "cloud-init.yaml", f"{metadata}---\n{heading}\n{yaml(settings)}")
 

@@ -13,8 +13,8 @@ import pytest
 from kubewright.job import SCRIPTS
 
 _TOOLS = (
-    "awk bash cat chmod cmp cp cut date find grep gzip ln mkdir mktemp mv openssl readlink rm sed sha256sum "
-    "tail tar touch wc xargs"
+    "awk base64 basenc bash cat chmod cmp cp cut date du env find grep gzip head install ln mkdir mktemp mv od "
+    "openssl readlink rm sed sha256sum sort stat tail tar touch tr wc xargs"
 )
 _SYSTEM_PATH = re.compile(
     r"(?<![\w/!])/(?=(?:s?bin|boot|etc|home|lib|opt|proc|root|run|srv|sys|tmp|usr|var)\b)"

@@ -3,14 +3,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from cryptography import x509
 
-from kubewright.trust import MINTS
+from kubewright import pki
 
 RENEW = "renew $ROOT/ca $ROOT/member etcd: /CN=cp1 serverAuth,clientAuth IP:198.51.100.11"
 
 
 @pytest.fixture
 def renew(node):
-    authority = MINTS["etcd_ca"]()
+    authority = pki.authority("etcd-ca")
+    node.input("certificate-minutes", "525600")
     node.file("ca.crt", authority.public)
     node.file("ca.key", authority.private)
 

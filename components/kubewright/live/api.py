@@ -21,6 +21,10 @@ class Api:
     async def kubectl(self, *args: str, seconds: float = 60) -> Result:
         return await self.masters.run([*_KUBECTL, *args], seconds=seconds)
 
+    async def output(self, *args: str, stdin: str = "") -> str:
+        """Raises Failure."""
+        return await self.masters.output([*_KUBECTL, *args], stdin)
+
     async def get(self, kind: str, name: str) -> Object | None:
         found: Object | None = await self._json("get", kind, name, "--ignore-not-found", "-n", NAMESPACE)
         return found
@@ -28,8 +32,8 @@ class Api:
     async def items(self, kinds: str, *args: str) -> list[Object]:
         return list((await self._json("get", kinds, *args))["items"])
 
-    async def delete(self, kind: str, name: str) -> None:
-        await self.masters.output([*_KUBECTL, "delete", kind, name, "--ignore-not-found", "--wait=false"])
+    async def delete(self, kind: str, *which: str) -> None:
+        await self.output("delete", kind, *which, "-n", NAMESPACE, "--ignore-not-found", "--wait=false")
 
     async def update(self, kind: str, name: str, patch_for: Callable[[Object], Object | None]) -> None:
         """Applies a merge patch made from the object as it is, and again if somebody else wrote meanwhile."""
@@ -47,7 +51,7 @@ class Api:
         raise Failure(f"cannot update {kind} {name}: {result.stderr.strip()}")
 
     async def _json(self, *args: str) -> Any:
-        return json.loads(await self.masters.output([*_KUBECTL, *args, "-o", "json"]) or "null")
+        return json.loads(await self.output(*args, "-o", "json") or "null")
 
 
 def annotations(item: Object) -> dict[str, str]:

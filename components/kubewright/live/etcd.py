@@ -16,7 +16,7 @@ from kubewright.render.etcd import CTL, client_url
 class Etcd:
     def __init__(self, ssh: Ssh, hosts: Sequence[Host], names: Mapping[str, str]) -> None:
         """`names` are the masters' names by address."""
-        self.masters = AnyMaster(ssh, hosts, [CTL, "endpoint", "health"], "etcd has no quorum.")
+        self.masters = AnyMaster(ssh, hosts, [CTL, "get", "/kubewright/cluster"], "etcd has no quorum.")
         self._ssh, self._hosts, self._names = ssh, hosts, names
 
     async def members(self) -> list[Member]:
@@ -26,6 +26,8 @@ class Etcd:
         endpoints = ",".join(map(client_url, addresses.values()))
         # It fails if any member does, and still prints them all.
         health = await self.masters.run([CTL, "--endpoints", endpoints, "endpoint", "health", "-w", "json"])
+        if "NOSPACE" in health.stdout:
+            raise Failure("etcd is out of space, and takes no write. Run `kubewright etcd defrag`.")
         healthy = {entry["endpoint"] for entry in json.loads(health.stdout or "[]") if entry["health"]}
         return [
             Member(
@@ -77,7 +79,8 @@ class Etcd:
             up = {host.name for host, running in zip(self._hosts, states, strict=True) if running}
             down = ", ".join(sorted({host.name for host in self._hosts} - up)) or "no member"
             raise Failure(
-                f"etcd has no quorum, and is down on {down}. Bring enough masters back first."
+                f"etcd has no quorum, and is down on {down}. Bring enough masters back first. "
+                "If they are gone for good, delete their VMs, and run `pulumi refresh` and `pulumi up`."
             ) from None
 
     async def _listed(self) -> dict[str, tuple[str, bool]]:

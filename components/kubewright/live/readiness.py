@@ -9,6 +9,12 @@ from kubewright.live.failure import Failure
 from kubewright.render.addons.objects import NAMESPACE, Object
 
 _STALLED_SECONDS = 300
+_WORKLOADS = {"flannel": "flannel", "kubeRouter": "kube-router", "kubeDns": "coredns"}
+
+
+def system_workloads(addons: Collection[str]) -> list[str]:
+    """Those that a cluster does not work without."""
+    return ["kube-proxy", *(_WORKLOADS[addon] for addon in addons if addon in _WORKLOADS)]
 
 
 async def wait_until_ready(

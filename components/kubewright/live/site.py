@@ -1,18 +1,20 @@
-"""The ways into one cluster during one update."""
+"""The ways into one cluster during one update or command."""
 
+from kubewright.job import Job
 from kubewright.live.api import Api
 from kubewright.live.etcd import Etcd
 from kubewright.live.ssh import Host, Ssh
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import Birth
+from kubewright.render import upkeep
 from kubewright.trust import Trust
 
 
 class Site:
-    def __init__(self, plan: Plan, trust: Trust) -> None:
-        self.plan, self._trust = plan, trust
-        self.ssh = Ssh(trust.ssh.private)
+    def __init__(self, plan: Plan, trust: Trust, dial_seconds: float = 10) -> None:
+        self.plan, self.trust = plan, trust
+        self.ssh = Ssh(trust.in_use("ssh").private, dial_seconds)
         self.staying_masters = [self.host(master) for master in plan.masters]
         leaving = [self.old_host(name) for name in plan.leaving_masters + plan.rebuilt_masters]
         self.masters = self.staying_masters + [host for host in leaving if host]
@@ -29,5 +31,17 @@ class Site:
         node = self.plan.deployed.nodes.get(name)
         return self._host(name, node.machine.birth) if node and node.machine else None
 
+    def present(self, *, masters_only: bool = False) -> list[Host]:
+        """The machines that were installed when the update began, masters first."""
+        nodes = sorted(self.plan.deployed.nodes.items(), key=lambda item: (bool(item[1].begun.pool), item[0]))
+        names = [name for name, node in nodes if node.installed and not (masters_only and node.begun.pool)]
+        return [host for name in names if (host := self.old_host(name))]
+
+    def task(self, script: str, host: Host, **inputs: str | bool) -> Job:
+        return upkeep.task(script, self.plan, host.address, self.trust, **inputs)
+
+    async def run_task(self, script: str, host: Host, **inputs: str | bool) -> str:
+        return await self.ssh.job(host, self.task(script, host, **inputs))
+
     def _host(self, name: str, birth: Birth) -> Host:
-        return Host(name, birth.identity.address, self._trust.host_key(name, birth.update).public)
+        return Host(name, birth.identity.address, self.trust.host_key(name, birth.update).public)

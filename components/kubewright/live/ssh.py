@@ -3,7 +3,8 @@
 import asyncio
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import asyncssh
@@ -13,6 +14,7 @@ from kubewright.live.failure import Failure, Unreachable
 from kubewright.render.cloud_init import USER
 
 _SESSIONS = 8  # sshd allows ten on a connection.
+_CHUNK = 2**20
 _JOB_SECONDS = 3700  # A job ends itself: it waits half an hour for its lock, and runs for another.
 
 
@@ -29,7 +31,8 @@ class Result(NamedTuple):
 
 
 class Ssh:
-    def __init__(self, private_key: str) -> None:
+    def __init__(self, private_key: str, dial_seconds: float = 10) -> None:
+        self._dial_seconds = dial_seconds
         self._key = asyncssh.import_private_key(private_key)
         self._connections: dict[Host, asyncssh.SSHClientConnection] = {}
         self._dialling: dict[Host, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -39,12 +42,27 @@ class Ssh:
         """As root. Raises Unreachable."""
         return await self._run(host, shlex.join(["sudo", "-n", *argv]), stdin, seconds)
 
-    async def job(self, host: Host, job: Job) -> str:
+    async def job(self, host: Host, job: Job, seconds: float = _JOB_SECONDS) -> str:
         """Returns what the script printed. Raises Failure."""
-        result = await self._run(host, command(job.script, host.name), job.packed(), _JOB_SECONDS)
+        result = await self._run(host, command(job.script, host.name), job.packed(), seconds)
         if not result.ok:
             raise Failure(result.stderr.strip())
         return result.stdout
+
+    async def read(self, host: Host, path: str) -> AsyncIterator[bytes]:
+        """A file of any size."""
+        async with self._process(host, ["cat", path]) as process:
+            while chunk := await process.stdout.read(_CHUNK):
+                yield chunk
+
+    async def write(self, host: Host, path: str, chunks: AsyncIterable[bytes]) -> None:
+        """For root alone. It may be left cut short, so whatever uses it must verify it."""
+        script = 'umask 077; cat >"$0" || { rm -f "$0"; cat >/dev/null; exit 1; }'
+        async with self._process(host, ["sh", "-c", script, path]) as process:
+            async for chunk in chunks:
+                process.stdin.write(chunk)
+                await process.stdin.drain()
+            process.stdin.write_eof()
 
     async def answers(self, host: Host, probe: Sequence[str] = ("true",)) -> bool:
         try:
@@ -57,14 +75,35 @@ class Ssh:
         if connection := self._connections.pop(host, None):
             connection.close()
 
-    async def _run(self, host: Host, line: str, stdin: str, seconds: float) -> Result:
+    @asynccontextmanager
+    async def _session(
+        self, host: Host, seconds: float | None
+    ) -> AsyncIterator[asyncssh.SSHClientConnection]:
         try:
             async with self._sessions[host], asyncio.timeout(seconds):
-                connection = await self._connect(host)
-                done = await connection.run(line, input=stdin or None, errors="replace")
+                yield await self._connect(host)
         except (OSError, asyncssh.Error) as error:
             cause = str(error) or "no answer in time"
             raise Unreachable(f"{host.name} ({host.address}) does not answer over SSH: {cause}") from None
+
+    @asynccontextmanager
+    async def _process(
+        self, host: Host, argv: Sequence[str]
+    ) -> AsyncIterator[asyncssh.SSHClientProcess[bytes]]:
+        async with (
+            self._session(host, None) as connection,
+            connection.create_process(shlex.join(["sudo", "-n", *argv]), encoding=None) as process,
+        ):
+            yield process
+            await process.wait_closed()
+            if process.returncode != 0:
+                raise Failure(
+                    f"{host.name}: {(await process.stderr.read()).decode(errors='replace').strip()}"
+                )
+
+    async def _run(self, host: Host, line: str, stdin: str, seconds: float) -> Result:
+        async with self._session(host, seconds) as connection:
+            done = await connection.run(line, input=stdin or None, errors="replace")
         if done.returncode is None:
             raise Unreachable(f"{host.name} ({host.address}) dropped the SSH connection")
         return Result(done.returncode == 0, str(done.stdout), str(done.stderr))
@@ -79,7 +118,7 @@ class Ssh:
                     known_hosts=([asyncssh.import_public_key(host.key)], [], []),
                     config=None,
                     agent_path=None,
-                    connect_timeout=10,
+                    connect_timeout=self._dial_seconds,
                     keepalive_interval=5,
                 )
             return self._connections[host]

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from kubewright.job import Job
-from kubewright.live import lock
+from kubewright.live import keys, lock, settling
+from kubewright.live.backups import LOCAL_ONLY
 from kubewright.live.failure import Failure, Unreachable
-from kubewright.live.readiness import wait_until_ready
+from kubewright.live.readiness import system_workloads, wait_until_ready
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.live.turns import DiskCounter, Turns
@@ -15,9 +15,8 @@ from kubewright.plan import quorum
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.render import control_plane, keepalived, software
+from kubewright.rotation import PHASES, Kind
 from kubewright.trust import Trust
-
-_WORKLOADS = {"flannel": "flannel", "kubeRouter": "kube-router", "kubeDns": "coredns"}
 
 
 class Update:
@@ -29,12 +28,16 @@ class Update:
         self.turns = Turns(self._site, count_disks)
 
     async def check(self) -> None:
-        """Refuses a change of masters before anything is recorded, so that it can simply be taken back."""
-        if reason := quorum.first_objection(self._plan, await self._members()):
+        """Stops an update before anything is recorded, so that it can simply be taken back."""
+        plan = self._plan
+        if plan.changes_members and (reason := quorum.first_objection(plan, await self._members())):
             raise Failure(reason)
+        await keys.stop_needing_old(self._site, plan.drops_keys)
 
     async def prepare(self) -> None:
         plan = self._plan
+        if plan.recovering:
+            await self._await_restore()
         staged = [node for node in plan.changes.values() if _needs_downloads(node)]
         await asyncio.gather(*map(self._stage, staged))
         if plan.begins_upgrade:
@@ -64,9 +67,10 @@ class Update:
     async def serve(self) -> None:
         site = self._site
         if self._plan.founding:
-            await asyncio.gather(*map(self.turns.healthy, self._plan.masters))
+            await asyncio.gather(*(settling.healthy(site, master) for master in self._plan.masters))
         await site.ssh.job(
-            await site.api.masters.choose(site.staying_masters), control_plane.cluster_job(self._plan)
+            await site.api.masters.choose(site.staying_masters),
+            control_plane.cluster_job(self._plan, site.trust),
         )
         if self._plan.upgrade:
             # A kube-proxy that restarts during a drain would miss that pods have moved.
@@ -90,14 +94,26 @@ class Update:
     async def finish(self) -> None:
         plan, site = self._plan, self._site
         addons, visited = plan.cluster.addons, [node for node in plan.changes.values() if node.visited]
-        workloads = ["kube-proxy", *(_WORKLOADS[addon] for addon in addons if addon in _WORKLOADS)]
+        if plan.rotates.get(Kind.CA) == len(PHASES):
+            await keys.forget_old_authorities(site)
         await wait_until_ready(
-            site.api, [node.name for node in visited], workloads, network="flannel" in addons
+            site.api, [node.name for node in visited], system_workloads(addons), network="flannel" in addons
         )
         if {"flannel", "kubeDns"} <= {*addons}:
             hosts = [site.host(node) for node in visited] or [await site.api.masters.choose()]
-            await asyncio.gather(*map(self.turns.resolve_names, hosts))
+            await asyncio.gather(*(settling.resolve_names(site, host) for host in hosts))
         await lock.release(site.api)
+        await self.turns.master_lock.release()
+
+    async def _await_restore(self) -> None:
+        try:
+            await self._site.etcd.masters.choose()
+        except Unreachable:
+            raise Failure(
+                "The masters' VMs are ready, and etcd has no quorum. Nothing was started on the new ones. "
+                "Find a snapshot with `kubewright backup list`, run `kubewright restore SNAPSHOT`, "
+                "and then `pulumi up` again."
+            ) from None
 
     async def _retire(self, names: Iterable[str]) -> None:
         for name in names:
@@ -110,12 +126,11 @@ class Update:
             self._warn(f"{error}. The update will stop at this node unless it is back by then.")
 
     async def _snapshot(self) -> None:
-        site, cluster = self._site, self._plan.cluster
+        site = self._site
         kept = [site.host(master) for master in self._plan.masters if master.applied]
         async with site.etcd.quorum_needed():
             host = await site.etcd.masters.choose(kept or None)
-        name = f"before-{cluster.kubernetes}-etcd-{cluster.versions['etcd']}"
-        await site.ssh.job(host, Job("snapshot", {"name": name}))
+        await site.run_task("backup", host, reason="before-upgrade", **LOCAL_ONLY)
 
     async def _members(self) -> list[quorum.Member]:
         repairing = any(master.retried and not master.rebuilt for master in self._plan.masters)

@@ -110,7 +110,9 @@ class Change:
             return True
         if not self.applied:
             return False
-        new_kubelet = self.applied.kubelet != self.wanted.kubelet and not self.kubelet_waits
+        # New keys restart the kubelet too, and leave its pods as they are.
+        kubelet = self.applied.kubelet.model_copy(update={"keys": self.wanted.kubelet.keys})
+        new_kubelet = kubelet != self.wanted.kubelet and not self.kubelet_waits
         return new_kubelet or self.applied.host.runtime != self.wanted.host.runtime
 
     @property

@@ -1,6 +1,8 @@
 """The records that a spec asks for."""
 
+from kubewright import rotation
 from kubewright.plan import records as r
+from kubewright.rotation import Kind, Progress
 from kubewright.spec.fields import MASTER_ROLE
 from kubewright.spec.model import Node, Spec
 from kubewright.spec.versions import defaults_for, numbers
@@ -9,7 +11,7 @@ MASTER_TAINT = f"{MASTER_ROLE}:NoSchedule"
 POOL_LABEL = "kubewright.io/pool"
 
 
-def cluster_record(spec: Spec, deployed: r.Deployed, name: str) -> r.ClusterRecord:
+def cluster_record(spec: Spec, deployed: r.Deployed, name: str, keys: Progress) -> r.ClusterRecord:
     defaults = _default_versions(spec.kubernetes_version, deployed)
     last = deployed.begun
     return r.ClusterRecord(
@@ -27,6 +29,9 @@ def cluster_record(spec: Spec, deployed: r.Deployed, name: str) -> r.ClusterReco
         addons=[addon for addon, on in spec.addons.model_dump().items() if on],
         anti_affinity=spec.control_plane.anti_affinity,
         conntrack_max_per_core=spec.tuning.conntrack_max_per_core,
+        backup=spec.backup.model_dump(exclude_defaults=True),
+        keys=dict(keys),
+        recovering=last.recovering if last else False,
         retiring=last.retiring if last else {},
         update=last.update if last else 0,
         retries=last.retries if last else 0,
@@ -43,7 +48,8 @@ def _default_versions(kubernetes: str, deployed: r.Deployed) -> dict[str, str]:
     return {part: max(version, running.get(part, version), key=numbers) for part, version in table.items()}
 
 
-def node_record(spec: Spec, node: Node, versions: dict[str, str], *, has_workers: bool) -> r.NodeRecord:
+def node_record(spec: Spec, node: Node, cluster: r.ClusterRecord, *, has_workers: bool) -> r.NodeRecord:
+    versions, keys = cluster.versions, cluster.keys
     group, network, args = node.group, spec.network, spec.extra_args
     master = node.pool is None
     labels, taints = _role(node.pool, has_workers)
@@ -75,11 +81,17 @@ def node_record(spec: Spec, node: Node, versions: dict[str, str], *, has_workers
             docker=spec.docker,
             flannel=spec.addons.flannel,
             image_mirror=spec.mirrors.images,
+            keys=rotation.only(keys, Kind.SSH),
         ),
-        etcd=r.EtcdSettings(version=versions["etcd"], args=args.etcd) if master else None,
-        control_plane=_control_plane(spec) if master else None,
+        etcd=r.EtcdSettings(version=versions["etcd"], args=args.etcd, keys=rotation.only(keys, Kind.CA))
+        if master
+        else None,
+        control_plane=_control_plane(spec, keys) if master else None,
         kubelet=r.KubeletSettings(
-            version=spec.kubernetes_version, args=args.kubelet, allow_cgroup_v1=spec.tuning.allow_cgroup_v1
+            version=spec.kubernetes_version,
+            args=args.kubelet,
+            allow_cgroup_v1=spec.tuning.allow_cgroup_v1,
+            keys=_kubelet_keys(keys),
         ),
         labels=labels | group.labels,
         taints=sorted({*taints, *group.taints}),
@@ -95,11 +107,19 @@ def _role(pool: str | None, has_workers: bool) -> tuple[dict[str, str], list[str
     return labels, [MASTER_TAINT]
 
 
-def _control_plane(spec: Spec) -> r.ControlPlaneSettings:
+def _kubelet_keys(keys: Progress) -> dict[str, int]:
+    """A kubelet restarts once tokens are signed with a new key, which makes it fetch its pods' anew."""
+    generation = rotation.in_use(keys.get(Kind.SERVICE_ACCOUNT, 0))
+    return rotation.only(keys, Kind.CA) | ({"tokens": generation} if generation > 1 else {})
+
+
+def _control_plane(spec: Spec, keys: Progress) -> r.ControlPlaneSettings:
     return r.ControlPlaneSettings(
         version=spec.kubernetes_version,
         api_server_args=spec.extra_args.api_server,
         controller_manager_args=spec.extra_args.controller_manager,
         scheduler_args=spec.extra_args.scheduler,
         certificate_names=sorted(set(spec.control_plane.certificate_names)),
+        certificate_minutes=spec.certificate_minutes,
+        keys=rotation.only(keys, Kind.CA, Kind.SERVICE_ACCOUNT, Kind.SECRETS),
     )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from kubewright import rotation
 from kubewright.plan.change import Change
 from kubewright.plan.records import Birth, ClusterRecord, Deployed, DeployedNode, NodeRecord
 from kubewright.spec.model import Spec
@@ -71,9 +72,30 @@ class Plan:
     @property
     def changes_members(self) -> bool:
         """A cluster in service gains, loses or replaces a member of etcd."""
-        return self._in_service and bool(
-            self.leaving_masters or any(m.new or m.rebuilt for m in self.masters)
+        return (
+            self._in_service
+            and not self.recovering
+            and bool(self.leaving_masters or any(m.new or m.rebuilt for m in self.masters))
         )
+
+    @cached_property
+    def recovering(self) -> bool:
+        return self.deployed.recovering
+
+    def awaits_data(self, change: Change) -> bool:
+        """In a recovery, such a master gets its VM before etcd has a quorum. No VM that exists is stopped."""
+        stops = change.machine is not None and (change.rebuilt or change.rebooted)
+        return self.recovering and change.master and not (change.applied or stops)
+
+    @property
+    def rotates(self) -> dict[str, int]:
+        """The phase of each kind of key that this update moves on."""
+        return rotation.moved(self.deployed.ready.keys, self.cluster.keys) if self.deployed.ready else {}
+
+    @property
+    def drops_keys(self) -> list[str]:
+        """The kinds whose last phase begins with this update."""
+        return [] if self.founding else rotation.dropped(self.deployed.keys, self.cluster.keys)
 
     @property
     def masters_change(self) -> bool:
@@ -87,7 +109,11 @@ class Plan:
     def guards(self, change: Change) -> bool:
         """Whether the node's turn begins with live checks. Until a node has joined, nothing needs them."""
         never_joined = not (change.master or change.applied or change.rebuilt)
-        return self._in_service and change.disruptive and not (change.new or never_joined)
+        return (
+            self._in_service
+            and change.disruptive
+            and not (change.new or never_joined or self.awaits_data(change))
+        )
 
     def absent(self, members: Collection[str]) -> list[str]:
         """The masters that etcd has lost. One that has yet to join is no loss."""

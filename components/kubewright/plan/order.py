@@ -13,7 +13,8 @@ from kubewright.plan.model import Plan
 
 class Phase(StrEnum):
     BEGIN = auto()  # The cluster's record is written.
-    PREPARE = auto()  # Lock, snapshot, downloads, dead members out.
+    SPEC = auto()  # So is the spec, for the `kubewright` command.
+    PREPARE = auto()  # Snapshot, downloads, dead members out. A recovery stops here until etcd is restored.
     FOUNDED = auto()  # Every etcd member is healthy.
     SERVING = auto()  # Every API server is at the new version.
     ADDONS = auto()
@@ -30,6 +31,7 @@ class Phase(StrEnum):
     BACK = auto()  # A master whose kubelet must wait is healthy again.
     KUBELET = auto()
     DONE = auto()  # Healthy, labelled, uncordoned.
+    UPKEEP = auto()  # A master's timers.
 
 
 class Task(NamedTuple):
@@ -58,7 +60,7 @@ def order(plan: Plan) -> Order:
 
 def _founding(plan: Plan) -> Order:
     tasks = Order()
-    start = row = tasks.chain([], None, Phase.BEGIN, Phase.PREPARE)
+    start = row = tasks.chain([], None, Phase.BEGIN, Phase.SPEC, Phase.PREPARE)
     built = {name: tasks.chain(start, node, *_BUILD) for name, node in plan.changes.items()}
     for master in plan.masters:
         row = tasks.chain(row + built[master.name], master, Phase.ETCD)
@@ -66,7 +68,7 @@ def _founding(plan: Plan) -> Order:
     for master in plan.masters:
         row = tasks.chain(row, master, *_SERVE, Phase.KUBELET)
     serving = tasks.chain(row, None, Phase.SERVING)
-    ends = tasks.chain(serving, None, Phase.ADDONS)
+    ends = tasks.chain(serving, None, Phase.ADDONS) + _upkeep(tasks, serving, plan)
     for master in plan.masters:
         ends = ends + tasks.chain(serving, master, Phase.DONE)
     for worker in plan.workers:
@@ -77,7 +79,13 @@ def _founding(plan: Plan) -> Order:
 
 def _running(plan: Plan) -> Order:
     tasks = Order()
-    start = tasks.chain([], None, Phase.BEGIN, Phase.PREPARE, Phase.FOUNDED)
+    begun = tasks.chain([], None, Phase.BEGIN, Phase.SPEC)
+    blank = [
+        task
+        for master in filter(plan.awaits_data, plan.masters)
+        for task in tasks.chain(begun, master, *_BUILD)
+    ]
+    start = tasks.chain(begun + blank, None, Phase.PREPARE, Phase.FOUNDED)
     row = _masters_in_turn(tasks, start, plan.masters)
     # No new kubelet may meet an old API server, so in an upgrade the leaving masters go before the workers.
     late = [] if plan.upgrade else [Phase.RETIRE_MASTERS]
@@ -90,16 +98,27 @@ def _running(plan: Plan) -> Order:
     row = row + joined
     for lanes in pool_lanes(plan).values():
         row = [end for lane in lanes for end in _in_turn(tasks, row, lane)]
-    tasks.chain(row, None, Phase.ADDONS, Phase.RETIRE_WORKERS, *late, Phase.READY)
+    row = tasks.chain(row, None, Phase.ADDONS, Phase.RETIRE_WORKERS, *late)
+    # Last, so that trouble with S3 holds up no other work.
+    tasks.chain(_upkeep(tasks, row, plan), None, Phase.READY)
     return tasks
+
+
+def _upkeep(tasks: Order, row: list[Task], plan: Plan) -> list[Task]:
+    """In turn, since the first may have to set up the repository that all of them share."""
+    for master in plan.masters:
+        row = tasks.chain(row, master, Phase.UPKEEP)
+    return row
 
 
 def _masters_in_turn(tasks: Order, row: list[Task], masters: list[Change]) -> list[Task]:
     """So that a retry knows where to resume, the last master to be recorded is the first to be done."""
     cloning = row
     for master in masters:
-        built = tasks.chain(cloning if master.new else row, master, *_BUILD)
-        row = tasks.chain(row + built if master.new else built, master, Phase.ETCD, *_SERVE)
+        if Task(Phase.INSTALL, master.name) not in tasks:
+            built = tasks.chain(cloning if master.new else row, master, *_BUILD)
+            row = row + built if master.new else built
+        row = tasks.chain(row, master, Phase.ETCD, *_SERVE)
         if not master.kubelet_waits:
             row = tasks.chain(row, master, *_JOIN)
         if not master.new:

@@ -8,33 +8,40 @@ from kubewright.plan.model import Plan
 from kubewright.plan.records import Deployed, DeployedNode, Machine
 from kubewright.plan.refusals import refusals
 from kubewright.problems import refuse
+from kubewright.rotation import Progress
 from kubewright.spec.model import Spec
 
 _TURNS_PER_UPDATE = 100
 
 
-def plan(deployed: Deployed, spec: Spec, name: str = "cluster") -> Plan:
-    """Raises Refused if the change cannot be made safely. `name` is a new cluster's name in vCenter."""
-    cluster = desired.cluster_record(spec, deployed, name)
+def plan(deployed: Deployed, spec: Spec, name: str = "cluster", keys: Progress | None = None) -> Plan:
+    """Raises Refused if the change cannot be made safely.
+
+    `name` is a new cluster's name in vCenter, and `keys` moves a rotation on.
+    """
+    draft = drafted(deployed, spec, name, keys)
+    refuse(refusals(draft))
+    touched = any(change.touched for change in draft.changes.values())
+    return _numbered(draft) if deployed.unfinished or draft.has_work or draft.leaving or touched else draft
+
+
+def drafted(deployed: Deployed, spec: Spec, name: str = "cluster", keys: Progress | None = None) -> Plan:
+    """Unchecked, and no update of its own. With the last update's spec, it describes the cluster as it is."""
+    cluster = desired.cluster_record(spec, deployed, name, deployed.keys if keys is None else keys)
     has_workers = any(pool.nodes for pool in spec.worker_pools.values())
     changes = {
         node.name: Change.of(
             node.name,
-            desired.node_record(spec, node, cluster.versions, has_workers=has_workers),
+            desired.node_record(spec, node, cluster, has_workers=has_workers),
             deployed.nodes.get(node.name),
             retired=deployed.retired(node.name),
         )
         for node in spec.nodes()
     }
-    draft = Plan(spec, deployed, cluster, changes)
-    refuse(refusals(draft))
-    unfinished = deployed.begun != deployed.ready
-    if unfinished or draft.has_work or draft.leaving or any(change.touched for change in changes.values()):
-        return _numbered(draft, unfinished)
-    return draft
+    return Plan(spec, deployed, cluster, changes)
 
 
-def _numbered(draft: Plan, unfinished: bool) -> Plan:
+def _numbered(draft: Plan) -> Plan:
     """The plan with this update's number, and each node's turn, in its records."""
     deployed, update = draft.deployed, draft.cluster.update + 1
     retiring = {
@@ -42,7 +49,12 @@ def _numbered(draft: Plan, unfinished: bool) -> Plan:
         for name, node in deployed.nodes.items()
         if name in draft.leaving or name in draft.rebuilt_masters or deployed.retired(name)
     }
-    counters = {"update": update, "retries": draft.cluster.retries + unfinished, "retiring": retiring}
+    counters = {
+        "update": update,
+        "retries": draft.cluster.retries + deployed.unfinished,
+        "retiring": retiring,
+        "recovering": deployed.recovering,
+    }
     places = _places(draft)
     changes = dict(draft.changes)
     for name, change in changes.items():

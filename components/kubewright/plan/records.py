@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from kubewright.spec.model import YEAR_MINUTES
 from kubewright.spec.versions import minor
 
 FORMAT = 1
@@ -74,11 +75,13 @@ class HostSettings(Record):
     docker: bool = True
     flannel: bool = True
     image_mirror: str | None = None
+    keys: dict[str, int] = {}  # Here and below: the part of the cluster's `keys` that concerns the step.
 
 
 class EtcdSettings(Record):
     version: str
     args: dict[str, str] = {}
+    keys: dict[str, int] = {}
 
 
 class ControlPlaneSettings(Record):
@@ -87,16 +90,30 @@ class ControlPlaneSettings(Record):
     controller_manager_args: dict[str, str] = {}
     scheduler_args: dict[str, str] = {}
     certificate_names: list[str] = []
+    certificate_minutes: int = YEAR_MINUTES
+    keys: dict[str, int] = {}
 
 
 class KubeletSettings(Record):
     version: str
     args: dict[str, str] = {}
     allow_cgroup_v1: bool = False
+    keys: dict[str, int] = {}
 
     @property
     def needs_cgroup_v2(self) -> bool:
         return minor(self.version) >= 35 and not self.allow_cgroup_v1
+
+
+class UpkeepSettings(Record):
+    """What the masters' timers work with. The records hold it in parts, so only its digest is stored."""
+
+    kubernetes: str  # The timers' scripts are replaced at an upgrade, and not by a new Kubewright alone.
+    backup: dict[str, Any]
+    restic: str | None
+    secrets: str
+    certificate_minutes: int
+    keys: dict[str, int]
 
 
 class NodeRecord(Record):
@@ -133,6 +150,9 @@ class ClusterRecord(Record):
     addons: list[str]
     anti_affinity: bool = True
     conntrack_max_per_core: int | None = None
+    backup: dict[str, Any] = {}
+    keys: dict[str, int] = {}  # See rotation.py.
+    recovering: bool = False  # The update began without a quorum of masters.
     retiring: dict[str, int] = {}  # Nodes whose retiring may have begun, with their `turn` at the time.
     update: int = 0  # Counts the updates that had work to do.
     retries: int = 0
@@ -154,6 +174,7 @@ class DeployedNode:
     machine: Machine | None = None
     installed: bool = False  # on this very VM, which then has its lasting host key
     done: NodeRecord | None = None  # on this very VM
+    lost: bool = False  # It has served, and its VM is gone though no update asked for another.
 
 
 @dataclass
@@ -167,6 +188,21 @@ class Deployed:
     def may_be_running(self) -> list[NodeRecord]:
         """A half-changed node may run what it had, or what it was about to get."""
         return [record for node in self.nodes.values() for record in (node.begun, node.done) if record]
+
+    @property
+    def unfinished(self) -> bool:
+        return self.begun != self.ready
+
+    @property
+    def keys(self) -> dict[str, int]:
+        return self.begun.keys if self.begun else {}
+
+    @property
+    def recovering(self) -> bool:
+        """From the loss of etcd's quorum for good, until an update has finished."""
+        masters = [node for node in self.nodes.values() if node.begun.pool is None]
+        lost, left = sum(node.lost for node in masters), sum(bool(node.done) for node in masters)
+        return lost >= max(left, 1) or bool(self.unfinished and self.begun and self.begun.recovering)
 
     def retired(self, name: str) -> bool:
         """Whether the node may have been taken out of the cluster, and nothing has put it back."""

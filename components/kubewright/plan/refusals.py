@@ -177,11 +177,11 @@ def _quorum(plan: Plan) -> Iterator[Problem]:
     nodes = plan.deployed.nodes.items()
     masters = {name: node for name, node in nodes if node.begun.pool is None}
     lost = sorted(name for name, node in masters.items() if not node.machine)
-    if masters and len(lost) == len(masters):
+    if masters and len(lost) == len(masters) and not plan.recovering:
         yield Problem(
             "controlPlane.nodes",
-            "every master's VM is gone, and new ones would found an empty cluster. "
-            "Bring the VMs back from a backup, or destroy the stack and start again.",
+            "every master's VM is gone, and the cluster had not yet come up. "
+            "Destroy the stack and start again.",
         )
         return
     serving = any(node.done for node in masters.values())
@@ -194,6 +194,11 @@ def _quorum(plan: Plan) -> Iterator[Problem]:
                 master.key,
                 "rebuilding the only master would erase the cluster. Give it a new name and address instead: "
                 "the new master then joins before the old one leaves.",
+            )
+        elif not serving and plan.recovering:
+            yield Problem(
+                master.key,
+                "a master cannot be rebuilt in a recovery. Delete its VM and run `pulumi refresh` instead.",
             )
         elif not serving:
             yield Problem(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from kubewright import rotation
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.problems import Problem
@@ -15,11 +16,28 @@ def summary(plan: Plan) -> str:
         return "nothing to change"
     if plan.founding:
         return "; ".join([*_founding(plan), *_departures(plan)])
-    parts = [*_cluster(plan), *_masters(plan), *_pools(plan), *_addons(plan), *_departures(plan)]
+    parts = [
+        *_recovery(plan),
+        *_cluster(plan),
+        *_keys(plan),
+        *_masters(plan),
+        *_pools(plan),
+        *_addons(plan),
+        *_departures(plan),
+    ]
     return "; ".join(parts) or "check that the cluster is ready"
 
 
-def cautions(plan: Plan) -> Iterator[Problem]:
+def cautions(plan: Plan, *, rotating: bool = False) -> Iterator[Problem]:
+    begun = plan.deployed.begun
+    if "s3" not in plan.cluster.backup and (not begun or "s3" in begun.backup):
+        yield Problem(
+            "backup.s3", "is not set, so backups do not leave the cluster, and are lost with the masters."
+        )
+    if not rotating and (kinds := rotation.under_way(plan.cluster.keys)):
+        yield Problem(
+            "keys", f"the rotation of {_names(kinds)} is under way. Finish it: `kubewright rotate`."
+        )
     if plan.founding:
         return
     if len(plan.masters) < 3 and (stopped := [m.name for m in plan.masters if m.applied and m.disruptive]):
@@ -44,6 +62,20 @@ def _founding(plan: Plan) -> Iterator[str]:
     masters, workers = [m.name for m in plan.masters], [w.name for w in plan.workers]
     yield f"found a Kubernetes {plan.cluster.kubernetes} cluster on {_names(masters)}"
     yield f"add {_names(workers)}" if workers else "the masters will take pods, as there are no workers"
+
+
+def _recovery(plan: Plan) -> Iterator[str]:
+    if plan.recovering and (
+        blank := [m.name for m in filter(plan.awaits_data, plan.masters) if not m.machine]
+    ):
+        yield f"most masters are lost, so make VMs for {_names(blank)} and stop for `kubewright restore`"
+    elif plan.recovering:
+        yield "go on only once `kubewright restore` has brought etcd back"
+
+
+def _keys(plan: Plan) -> Iterator[str]:
+    for phase, kinds in groupby(sorted(plan.rotates, key=plan.rotates.__getitem__), plan.rotates.__getitem__):
+        yield f"rotate {_names([*kinds])}: {rotation.PHASES[phase - 1]}"
 
 
 def _verb(change: Change) -> str:
@@ -75,6 +107,8 @@ def _cluster(plan: Plan) -> Iterator[str]:
         yield ", ".join(moves)
     if was.template != plan.cluster.template:
         yield f"only new and rebuilt nodes are cloned from {plan.cluster.template}"
+    if was.backup != plan.cluster.backup:
+        yield "change the backups' settings"
     if was.conntrack_max_per_core != plan.cluster.conntrack_max_per_core:
         yield "restart kube-proxy"
     if was.anti_affinity != plan.cluster.anti_affinity:

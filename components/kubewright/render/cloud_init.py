@@ -26,7 +26,7 @@ def guestinfo(node: str, birth: Birth, dns_servers: list[str], trust: Trust) -> 
         "shell": "/bin/bash",
         "sudo": "ALL=(ALL) NOPASSWD:ALL",
         "lock_passwd": True,
-        "ssh_authorized_keys": [trust.ssh.public],
+        "ssh_authorized_keys": [trust.in_use("ssh").public],
     }
     userdata = {
         "users": [user],

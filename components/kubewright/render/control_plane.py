@@ -1,20 +1,24 @@
 """The control-plane step, and what is done once for the cluster when the API serves."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from kubewright.job import Job, static
+from kubewright.pki import Pair
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import digest
 from kubewright.render import etcd, keepalived
 from kubewright.render.addons.objects import NAMESPACE, binding, direct_to_api
+from kubewright.render.kubelet import CIPHERS
 from kubewright.render.text import yaml
-from kubewright.trust import Trust
+from kubewright.trust import ADMINS, Trust
 
 _PKI = "/etc/kubernetes/pki"
 _POLICIES = "/etc/kubernetes/policies"
 _PATCHES = "/etc/kubernetes/patches"
 _AUDIT_LOGS = "/var/log/kubernetes/audit"
+ENCRYPTION = f"{_POLICIES}/encryption.yaml"
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 
 
@@ -24,7 +28,10 @@ def _flags(flags: dict[str, str]) -> list[dict[str, str]]:
 
 def _api_server(plan: Plan) -> dict[str, Any]:
     flags = {
-        "encryption-provider-config": f"{_POLICIES}/encryption.yaml",
+        "encryption-provider-config": ENCRYPTION,
+        "kubelet-certificate-authority": f"{_PKI}/ca.crt",
+        "profiling": "false",
+        "tls-cipher-suites": ",".join(CIPHERS),
         "audit-policy-file": f"{_POLICIES}/audit.yaml",
         "audit-log-path": f"{_AUDIT_LOGS}/audit.log",
         "audit-log-maxage": "30",
@@ -52,6 +59,15 @@ def _api_server(plan: Plan) -> dict[str, Any]:
     }
 
 
+def _controller_manager(plan: Plan) -> dict[str, str]:
+    return {
+        # In a rotation ca.crt holds two certificates, and the signer takes only a file with one.
+        "cluster-signing-cert-file": f"{_PKI}/signing-ca.crt",
+        "cluster-signing-duration": f"{plan.spec.certificate_minutes}m",
+        "profiling": "false",
+    } | plan.spec.extra_args.controller_manager
+
+
 def kubeadm_config(plan: Plan, name: str, address: str) -> str:
     cluster, args = plan.cluster, plan.spec.extra_args
     node = {
@@ -73,18 +89,22 @@ def kubeadm_config(plan: Plan, name: str, address: str) -> str:
         "kubernetesVersion": cluster.kubernetes,
         "controlPlaneEndpoint": cluster.api_address,
         "encryptionAlgorithm": "ECDSA-P256",
+        "certificateValidityPeriod": f"{plan.spec.certificate_minutes}m",
+        "certificatesDir": _PKI,  # lib/certificates.sh replaces this line.
         "networking": {"podSubnet": cluster.pod_subnet, "serviceSubnet": cluster.service_subnet},
         "etcd": {"external": member},
         "dns": {"disabled": True},
         "apiServer": _api_server(plan),
-        "controllerManager": {"extraArgs": _flags(args.controller_manager)},
-        "scheduler": {"extraArgs": _flags(args.scheduler)},
+        "controllerManager": {"extraArgs": _flags(_controller_manager(plan))},
+        "scheduler": {"extraArgs": _flags({"profiling": "false"} | args.scheduler)},
     }
     return yaml(node, shared)
 
 
-def encryption_config(key: str) -> str:
-    providers = [{"secretbox": {"keys": [{"name": "key1", "secret": key}]}}]
+def encryption_config(keys: Mapping[int, Pair]) -> str:
+    """By generation. The first encrypts."""
+    named = [{"name": f"key{generation}", "secret": pair.private} for generation, pair in keys.items()]
+    providers = [{"secretbox": {"keys": named}}]
     return yaml(
         {
             "apiVersion": "apiserver.config.k8s.io/v1",
@@ -98,15 +118,17 @@ def control_plane_job(plan: Plan, master: Change, trust: Trust) -> Job:
     address = master.wanted.identity.address
     files = {
         "/etc/kubernetes/kubeadm.yaml": kubeadm_config(plan, master.name, address),
-        f"{_POLICIES}/encryption.yaml": encryption_config(trust.secrets_key.private),
+        ENCRYPTION: encryption_config(trust.accepted("secrets-key")),
         f"{_POLICIES}/audit.yaml": static("audit-policy.yaml"),
-        f"{_PKI}/ca.crt": trust.kubernetes_ca.public,
-        f"{_PKI}/ca.key": trust.kubernetes_ca.private,
-        f"{_PKI}/front-proxy-ca.crt": trust.front_proxy_ca.public,
-        f"{_PKI}/front-proxy-ca.key": trust.front_proxy_ca.private,
-        f"{_PKI}/sa.pub": trust.service_account.public,
-        f"{_PKI}/sa.key": trust.service_account.private,
-        f"{_PKI}/etcd-ca.crt": trust.etcd_ca.public,
+        f"{_PKI}/ca.crt": trust.bundle("kubernetes-ca"),
+        f"{_PKI}/signing-ca.crt": trust.in_use("kubernetes-ca").public,
+        f"{_PKI}/bridge.pem": trust.bridge,
+        f"{_PKI}/ca.key": trust.in_use("kubernetes-ca").private,
+        f"{_PKI}/front-proxy-ca.crt": trust.bundle("front-proxy-ca"),
+        f"{_PKI}/front-proxy-ca.key": trust.in_use("front-proxy-ca").private,
+        f"{_PKI}/sa.pub": trust.bundle("service-account"),
+        f"{_PKI}/sa.key": trust.in_use("service-account").private,
+        f"{_PKI}/etcd-ca.crt": trust.bundle("etcd-ca"),
     }
     # The label restarts the pods whenever their settings change, and tells the new ones from the old.
     revision = digest(files)
@@ -119,6 +141,7 @@ def control_plane_job(plan: Plan, master: Change, trust: Trust) -> Job:
         "version": plan.cluster.kubernetes,
         "address": address,
         "revision": revision,
+        "certificate-minutes": str(plan.spec.certificate_minutes),
         "keepalived": keepalived.config(plan.spec.api_host, address, plan.master_addresses)
         if floating
         else "",
@@ -126,7 +149,7 @@ def control_plane_job(plan: Plan, master: Change, trust: Trust) -> Job:
     return Job("control-plane", inputs, files)
 
 
-def cluster_job(plan: Plan) -> Job:
+def cluster_job(plan: Plan, trust: Trust) -> Job:
     proxy: dict[str, Any] = {
         "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
         "kind": "KubeProxyConfiguration",
@@ -136,9 +159,7 @@ def cluster_job(plan: Plan) -> Job:
     if plan.cluster.conntrack_max_per_core is not None:
         proxy["conntrack"] = {"maxPerCore": plan.cluster.conntrack_max_per_core}
     bindings = [
-        binding(
-            "kubeadm:cluster-admins", "cluster-admin", {"kind": "Group", "name": "kubeadm:cluster-admins"}
-        ),
+        binding(ADMINS, "cluster-admin", {"kind": "Group", "name": ADMINS}),
         binding(
             "kubewright:renew-kubelet-certificates",
             "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
@@ -164,6 +185,7 @@ def cluster_job(plan: Plan) -> Job:
         "cluster",
         {
             "api-address": plan.cluster.api_address,
+            "cluster-id": trust.cluster_id,
             "proxy-settings": yaml(proxy),
             "bindings.yaml": yaml(*bindings),
             "kustomization.yaml": yaml(

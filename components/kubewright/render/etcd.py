@@ -8,6 +8,7 @@ from kubewright.render.text import exec_start
 from kubewright.trust import Trust
 
 CTL = "/usr/local/sbin/kubewright-etcdctl"
+TURN = "/usr/local/sbin/kubewright-turn"
 
 
 def peer_url(address: str) -> str:
@@ -51,24 +52,38 @@ def _variables(values: dict[str, str]) -> str:
     return "".join(f"ETCD_{key}={value}\n" for key, value in values.items())
 
 
-def etcd_job(plan: Plan, master: Change, trust: Trust) -> Job:
+def flags(address: str) -> dict[str, str]:
+    """Those that `extraArgs` may replace."""
+    return {
+        "listen-metrics-urls": f"http://{address}:2381",
+        "tls-min-version": "TLS1.3",
+        # The API servers compact every five minutes. This bounds the history should they stop.
+        "auto-compaction-retention": "8h",
+    }
+
+
+def etcd_job(plan: Plan, master: Change, trust: Trust, *, restoring: bool = False) -> Job:
+    """For `restoring`, it puts etcd's files in place and starts nothing."""
     assert master.wanted.etcd
     address = master.wanted.identity.address
     inputs: Inputs = {
         "version": master.wanted.etcd.version,
         "address": address,
+        "certificate-minutes": str(plan.spec.certificate_minutes),
+        "restoring": restoring,
         "settings": settings(master.name, address),
         "founders": founders(plan) if plan.founding else "",
         "peers": [client_url(other) for other in plan.master_addresses if other != address],
     }
     files = {
-        "/etc/etcd/ca.crt": trust.etcd_ca.public,
-        "/etc/etcd/ca.key": trust.etcd_ca.private,
+        "/etc/etcd/ca.crt": trust.bundle("etcd-ca"),
+        "/etc/etcd/ca.key": trust.in_use("etcd-ca").private,
         "/etc/systemd/system/etcd.service": static("etcd.service"),
         # As flags and not in etcd.conf, because etcd refuses an unknown flag and ignores an unknown variable.
         "/etc/systemd/system/etcd.service.d/flags.conf": exec_start(
-            "/usr/local/bin/etcd", master.wanted.etcd.args
+            "/usr/local/bin/etcd", flags(address) | master.wanted.etcd.args
         ),
         CTL: static("kubewright-etcdctl.sh"),
+        TURN: static("kubewright-turn.sh"),
     }
     return Job("etcd", inputs, files)

@@ -3,12 +3,14 @@
 import time
 
 from kubewright.job import Inputs, Job, static
+from kubewright.pki import CLOCK_SLACK
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import HostSettings, Runtime
 from kubewright.render import software
+from kubewright.render.cloud_init import USER
 from kubewright.render.text import yaml
-from kubewright.trust import CLOCK_SLACK, Trust
+from kubewright.trust import Trust
 
 _STATIC = {
     "/etc/systemd/system/containerd.service": "containerd.service",
@@ -29,6 +31,7 @@ def install_job(plan: Plan, node: Change, trust: Trust) -> Job:
     files = {path: static(name) for path, name in _STATIC.items()} | {
         "/etc/ssh/ssh_host_ed25519_key": host_key.private,
         "/etc/ssh/ssh_host_ed25519_key.pub": host_key.public + "\n",
+        f"/home/{USER}/.ssh/authorized_keys": trust.bundle("ssh"),
         "/etc/resolv.conf": "".join(f"nameserver {server}\n" for server in host.dns_servers),
         "/etc/containerd/config.toml": containerd_config(host.runtime),
         "/etc/crictl.yaml": "runtime-endpoint: unix:///run/containerd/containerd.sock\ntimeout: 30\n",

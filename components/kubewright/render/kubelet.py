@@ -2,12 +2,21 @@
 
 from typing import Any
 
-from kubewright.job import Job, static
+from kubewright.job import Inputs, Job, static
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.render.node import taint
 from kubewright.render.text import exec_start, kubeconfig, yaml
 from kubewright.trust import Trust
+
+# Those of TLS 1.2 with forward secrecy and authenticated encryption. TLS 1.3 has no others.
+CIPHERS = [
+    f"TLS_ECDHE_{signature}_WITH_{cipher}"
+    for signature in ("ECDSA", "RSA")
+    for cipher in ("AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305")
+]
+_JOIN = "/etc/kubernetes/join.conf"
+_OWN_CREDENTIAL = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
 
 def config(plan: Plan, node: Change) -> str:
@@ -28,33 +37,49 @@ def config(plan: Plan, node: Change) -> str:
         "registerWithTaints": [taint(text) for text in node.wanted.taints],
         "rotateCertificates": True,
         "serializeImagePulls": False,
+        "serverTLSBootstrap": True,
         "staticPodPath": "/etc/kubernetes/manifests",
+        "tlsCipherSuites": CIPHERS,
     }
     return yaml(settings)
 
 
+def credentials(plan: Plan, node: Change, trust: Trust) -> dict[str, str]:
+    """The files that lib/kubelet.sh reads. A worker's hold one that lasts minutes, so make them late."""
+    address, authority = node.wanted.identity.address, trust.bundle("kubernetes-ca")
+    # A master's own API server is never older than it is, and needs no floating address to be reached.
+    server = f"{address}:6443" if node.master else plan.cluster.api_address
+    files = {
+        "/etc/kubernetes/kubelet.conf": kubeconfig("kubelet", server, authority, _OWN_CREDENTIAL),
+        "/etc/kubernetes/pki/ca.crt": authority,
+        "/serving.pem": "".join(trust.serving_credential(node.name, address, plan.spec.certificate_life)),
+    }
+    if not node.master:
+        files[_JOIN] = kubeconfig("kubelet", server, authority, trust.join_credential(node.name))
+    return files
+
+
 def kubelet_job(plan: Plan, node: Change, trust: Trust) -> Job:
-    """A worker's job holds a credential that lasts minutes, so make it just before it runs."""
-    address, authority = node.wanted.identity.address, trust.kubernetes_ca.public
     flags = node.wanted.kubelet.args | {
         "config": "/etc/kubernetes/kubelet.yaml",
         "kubeconfig": "/etc/kubernetes/kubelet.conf",
         "hostname-override": node.name,
-        "node-ip": address,
+        "node-ip": node.wanted.identity.address,
     }
-    files = {
-        "/etc/kubernetes/pki/ca.crt": authority,
+    if not node.master:
+        flags["bootstrap-kubeconfig"] = _JOIN
+    files = credentials(plan, node, trust) | {
         "/etc/kubernetes/kubelet.yaml": config(plan, node),
         "/etc/systemd/system/kubelet.service": static("kubelet.service"),
+        "/etc/systemd/system/kubelet.service.d/flags.conf": exec_start("/usr/local/bin/kubelet", flags),
     }
-    if node.master:
-        # Its own API server is never older than it is, and needs no floating address to be reached.
-        own = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-        files["/etc/kubernetes/kubelet.conf"] = kubeconfig("kubelet", f"{address}:6443", authority, own)
-    else:
-        flags["bootstrap-kubeconfig"] = join = "/etc/kubernetes/join.conf"
-        files[join] = kubeconfig(
-            "kubelet", plan.cluster.api_address, authority, trust.join_credential(node.name)
-        )
-    files["/etc/systemd/system/kubelet.service.d/flags.conf"] = exec_start("/usr/local/bin/kubelet", flags)
-    return Job("kubelet", {"version": node.wanted.kubelet.version, "master": node.master}, files)
+    settings = {"version": node.wanted.kubelet.version, "keys": yaml(node.wanted.kubelet.keys)}
+    return Job("kubelet", _inputs(plan, node) | settings, files)
+
+
+def renewal_job(plan: Plan, node: Change, trust: Trust) -> Job:
+    return Job("renew-kubelet", _inputs(plan, node), credentials(plan, node, trust))
+
+
+def _inputs(plan: Plan, node: Change) -> Inputs:
+    return {"master": node.master, "certificate-minutes": str(plan.spec.certificate_minutes)}

@@ -8,7 +8,9 @@ from kubewright.render.addons.objects import Object
 
 PREFIX = "kubewright.io/"
 CORDONED = f"{PREFIX}cordoned"  # Tells our cordon from somebody else's.
-_STATUS = f"{PREFIX}instance-status"
+STATUS = f"{PREFIX}instance-status"
+# No kubelet may set a label with this prefix, so the masters can hold a certificate request against it.
+ADDRESS_LABEL = "node-restriction.kubernetes.io/kubewright-address"
 
 
 def taint(text: str) -> dict[str, str]:
@@ -33,7 +35,7 @@ def uncordon(node: Object) -> Object | None:
 def marks(plan: Plan, change: Change, node: Object) -> Object:
     """A merge patch that takes away what we put there before and no longer want, and nothing else."""
     wanted, deployed = change.wanted, change.deployed
-    last = json.loads(node["metadata"].get("annotations", {}).get(_STATUS, "{}"))
+    last = json.loads(node["metadata"].get("annotations", {}).get(STATUS, "{}"))
     # A kubelet registers with its taints, which may be before we have noted anything on the Node.
     our_taints = [*last.get("taints", []), *(deployed.begun.taints if deployed else []), *wanted.taints]
     ours = {(item["key"], item["effect"]) for item in map(taint, our_taints)}
@@ -57,10 +59,11 @@ def marks(plan: Plan, change: Change, node: Object) -> Object:
         f"{PREFIX}machine-config": json.dumps(
             {"machineName": "standard-master" if change.master else "standard-node", **size}
         ),
-        _STATUS: json.dumps(status),
+        STATUS: json.dumps(status),
     }
     patch = uncordon(node) or {"metadata": {"annotations": {}}, "spec": {}}
     patch["metadata"]["annotations"] |= annotations
-    patch["metadata"]["labels"] = dict.fromkeys(last.get("labels", {})) | wanted.labels
+    labels = wanted.labels | {ADDRESS_LABEL: wanted.identity.address}
+    patch["metadata"]["labels"] = dict.fromkeys(last.get("labels", {})) | labels
     patch["spec"]["taints"] = foreign + [taint(text) for text in wanted.taints]
     return patch

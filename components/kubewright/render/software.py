@@ -58,18 +58,25 @@ def releases(host: HostSettings) -> dict[str, tuple[str, str, str]]:
     return files
 
 
+def restic(plan: Plan) -> list[str]:
+    version = plan.cluster.versions["restic"]
+    file = f"restic_{version[1:]}_linux_amd64.bz2"
+    return _lines(plan, {"restic": _github("restic/restic", version, file, "SHA256SUMS")})
+
+
+def _lines(plan: Plan, files: dict[str, tuple[str, str, str]]) -> list[str]:
+    root = f"{plan.spec.mirrors.files}/" if plan.spec.mirrors.files else "https://"
+    return [f"{name} {version} {root}{file} {root}{sums}" for name, (version, file, sums) in files.items()]
+
+
 def inputs(plan: Plan, node: Change) -> Inputs:
     """What lib/software.sh reads."""
-    cluster, mirror = plan.cluster, plan.spec.mirrors.files
-    root = f"{mirror}/" if mirror else "https://"
+    cluster = plan.cluster
     own = ["proxy", "apiserver", "controller-manager", "scheduler"] if node.master else ["proxy"]
     parts = ["pause", *(part for addon in cluster.addons for part in _NEEDED_BY.get(addon, []))]
     return {
         "needs-cgroup-v2": node.wanted.kubelet.needs_cgroup_v2,
-        "releases": [
-            f"{name} {version} {root}{file} {root}{checksums}"
-            for name, (version, file, checksums) in releases(node.wanted.host).items()
-        ],
+        "releases": _lines(plan, releases(node.wanted.host)),
         "images": [f"registry.k8s.io/kube-{name}:{cluster.kubernetes}" for name in own]
         + [image(part, cluster.versions) for part in parts],
     }

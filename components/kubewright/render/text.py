@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from kubewright.trust import Pair
+from kubewright.pki import Pair
 
 
 def yaml(*documents: Mapping[str, Any]) -> str:

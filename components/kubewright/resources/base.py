@@ -9,7 +9,7 @@ import pulumi
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.order import Phase, Task
-from kubewright.resources.state import State, resource_name
+from kubewright.state import State, resource_name
 from kubewright.trust import Trust
 
 After = Sequence[pulumi.Resource]
@@ -56,8 +56,16 @@ def before_change(name: str, action: Action | None) -> pulumi.ResourceHookBindin
 
 
 def checkpoint(
-    name: str, value: pulumi.Input[Any], parent: pulumi.Resource, after: After, action: Action | None = None
+    name: str,
+    value: pulumi.Input[Any],
+    parent: pulumi.Resource,
+    after: After,
+    action: Action | None = None,
+    *,
+    protect: bool | None = None,
 ) -> pulumi.Stash:
     """Stores a value. When that is new or different, the action must succeed first."""
-    options = pulumi.ResourceOptions(parent=parent, depends_on=list(after), hooks=before_change(name, action))
+    options = pulumi.ResourceOptions(
+        parent=parent, depends_on=list(after), hooks=before_change(name, action), protect=protect
+    )
     return pulumi.Stash(name, input=value, opts=options)

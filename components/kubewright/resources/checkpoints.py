@@ -28,12 +28,18 @@ class Checkpoints(Part):
         return Update(self._plan, self._context.trust, self._machines.count_disks, pulumi.warn)
 
     def of_cluster(self, phase: Phase, after: After) -> pulumi.Stash:
-        plan, cluster = self._plan, self._plan.cluster
+        plan, cluster, name = self._plan, self._plan.cluster, self._context.name_of(phase)
+        if phase is Phase.SPEC:
+            return checkpoint(name, pulumi.Output.secret(plan.spec.stored()), self, after)
         running = not plan.founding
         departures = cluster.update if cluster.retiring else 0
         served = digest([cluster.kubernetes, cluster.conntrack_max_per_core, cluster.retries])
         table: dict[Phase, tuple[Any, bool, Action]] = {
-            Phase.BEGIN: (cluster.stored(), plan.changes_members, lambda: self._live.check()),
+            Phase.BEGIN: (
+                cluster.stored(),
+                plan.changes_members or bool(plan.drops_keys),
+                lambda: self._live.check(),
+            ),
             Phase.PREPARE: (cluster.update, running, lambda: self._live.prepare()),
             Phase.FOUNDED: (True, not running, lambda: self._live.found()),
             Phase.SERVING: (served, True, lambda: self._live.serve()),
@@ -50,8 +56,10 @@ class Checkpoints(Part):
             Phase.READY: (cluster.stored(), True, self._finish),
         }
         value, needed, action = table[phase]
+        # Everything lies below the last checkpoint, so the engine can delete nothing while that is protected.
+        protect = (phase is Phase.READY and plan.spec.protect) or None
         stash = checkpoint(
-            self._context.name_of(phase), value, self, after, action if needed and plan.has_work else None
+            name, value, self, after, action if needed and plan.has_work else None, protect=protect
         )
         if phase is Phase.READY and plan.leaving and not pulumi.runtime.is_dry_run():
             stash.urn.apply(self._guard_departures)

@@ -2,30 +2,20 @@
 
 import pulumi
 
-from kubewright.problems import Problem, Refused
+from kubewright.pki import Pair
 from kubewright.resources.base import Context, Part, checkpoint
-from kubewright.resources.state import State, credential_name
-from kubewright.trust import MINTS, Pair, Trust
-
-
-def load_or_mint(state: State, *, has_nodes: bool) -> Trust:
-    stored = {name: state.credential(name) for name in MINTS}
-    if has_nodes and (lost := [name for name, pair in stored.items() if not pair]):
-        message = (
-            f"has nodes, and lacks their keys ({', '.join(lost)}). Restore it with `pulumi stack import`."
-        )
-        raise Refused([Problem("state", message)])
-    return Trust(**{name: pair or MINTS[name]() for name, pair in stored.items()})
+from kubewright.state import ADMIN, credential_name
 
 
 class Credentials(Part):
     def __init__(self, context: Context, parent: pulumi.Resource) -> None:
         super().__init__("Credentials", context, parent)
-        self.admin = context.trust.admin_credential(context.state.credential("admin"))
-        self.stashes = [self._keep(name, getattr(context.trust, name)) for name in MINTS]
-        self._keep("admin", self.admin)
+        trust, life = context.trust, self._plan.spec.certificate_life
+        self.admin = trust.admin_credential(context.state.credential(ADMIN), life)
+        self.stashes = [self._keep(label, pair) for label, pair in trust.pairs.items()]
+        self._keep(ADMIN, self.admin)
 
-    def _keep(self, name: str, pair: Pair) -> pulumi.Stash:
+    def _keep(self, label: str, pair: Pair) -> pulumi.Stash:
         return checkpoint(
-            credential_name(self._context.name, name), pulumi.Output.secret(pair._asdict()), self, []
+            credential_name(self._context.name, label), pulumi.Output.secret(pair._asdict()), self, []
         )

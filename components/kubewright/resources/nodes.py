@@ -4,6 +4,7 @@ import pulumi
 
 from kubewright.plan.change import Change
 from kubewright.plan.order import Phase
+from kubewright.render import upkeep
 from kubewright.render.control_plane import control_plane_job
 from kubewright.render.etcd import etcd_job
 from kubewright.render.kubelet import kubelet_job
@@ -17,6 +18,12 @@ class Etcd(Part):
 
     def member(self, master: Change, after: After) -> pulumi.Resource:
         return step(self._context, self, after, master, Phase.ETCD, settings=master.wanted.etcd, job=etcd_job)
+
+    def upkeep(self, master: Change, after: After) -> pulumi.Resource:
+        settings = upkeep.settings(self._plan, self._context.trust)
+        return step(
+            self._context, self, after, master, Phase.UPKEEP, settings=settings, job=upkeep.upkeep_job
+        )
 
 
 class _Nodes(Part):

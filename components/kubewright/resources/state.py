@@ -1,83 +1,11 @@
-"""What the stack's last update left behind, read before anything is declared."""
-
-from typing import Any
+"""Reads what the stack's last update left behind, before anything is declared."""
 
 import pulumi
 
-from kubewright.plan import records as r
-from kubewright.plan.order import Phase, Task
-from kubewright.problems import Problem, Refused
-from kubewright.trust import Pair
-
-CLUSTER_TYPE = "kubewright:index:Cluster"
+from kubewright.state import State
 
 
-def resource_name(cluster: str, task: Task) -> str:
-    """No node's name has a slash, so the names of two clusters cannot meet."""
-    return "/".join(filter(None, [cluster, task.node, task.phase.replace("_", "-")]))
-
-
-def credential_name(cluster: str, credential: str) -> str:
-    return f"{cluster}/{credential.replace('_', '-')}.1"  # The number is its generation.
-
-
-class State:
-    """The outputs of one cluster's resources. Secrets come unwrapped: wrap again what is taken from here."""
-
-    def __init__(self, cluster: str) -> None:
-        stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-        answer = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack})
-        self._cluster = cluster
-        self._outputs: dict[str, dict[str, Any]] = {
-            urn.rpartition("::")[2]: resource.get("outputs", {})
-            for urn, resource in answer.value["outputs"].items()
-            if f"{CLUSTER_TYPE}$" in urn and not resource["type"].startswith("kubewright:")
-        }
-
-    def outputs(self, name: str) -> dict[str, Any]:
-        return self._outputs.get(name, {})
-
-    def credential(self, credential: str) -> Pair | None:
-        stored = self.outputs(credential_name(self._cluster, credential)).get("input")
-        return Pair(**stored) if stored else None
-
-    def deployed(self) -> r.Deployed:
-        begun, ready = self._stashed(Task(Phase.BEGIN)), self._stashed(Task(Phase.READY))
-        if begun and begun["format"] > r.FORMAT:
-            raise Refused(
-                [Problem("state", "was written by a newer Kubewright. Use that release or a later one.")]
-            )
-        prefix, suffix = f"{self._cluster}/", f"/{Phase.RECORD}"
-        names = [
-            name[len(prefix) : -len(suffix)]
-            for name in self._outputs
-            if name.startswith(prefix) and name.endswith(suffix)
-        ]
-        return r.Deployed(
-            begun=begun and r.ClusterRecord.model_validate(begun),
-            ready=ready and r.ClusterRecord.model_validate(ready),
-            founded=self._stashed(Task(Phase.FOUNDED)) is not None,
-            nodes={name: self._node(name) for name in names},
-        )
-
-    def _of(self, task: Task) -> dict[str, Any]:
-        return self.outputs(resource_name(self._cluster, task))
-
-    def _stashed(self, task: Task) -> Any:
-        return self._of(task).get("input")
-
-    def _node(self, name: str) -> r.DeployedNode:
-        node = r.DeployedNode(r.NodeRecord.model_validate(self._stashed(Task(Phase.RECORD, name))))
-        if vm := self._of(Task(Phase.MACHINE, name)):
-            own_disk = next(disk for disk in vm["disks"] if disk["label"] == "disk0")
-            node.machine = r.Machine(
-                moid=vm["moid"],
-                uuid=vm["uuid"],
-                birth=r.Birth.model_validate_json(vm["replaceTrigger"]),
-                size=r.Size(cpus=vm["numCpus"], memory_mib=vm["memory"], disk_gib=own_disk["size"]),
-                foreign_disks=len(vm["disks"]) > 1,
-            )
-            node.installed = vm["moid"] in self._of(Task(Phase.INSTALL, name)).get("triggers", [])
-            if (done := self._stashed(Task(Phase.DONE, name))) and done["moid"] == vm["moid"]:
-                node.done = r.NodeRecord.model_validate(done["record"])
-        return node
+def read_state(cluster: str) -> State:
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    answer = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack})
+    return State(cluster, answer.value["outputs"])

@@ -37,7 +37,7 @@ def step(
     connection = remote.ConnectionArgs(
         host=node.wanted.identity.address,
         user=USER,
-        private_key=trust.ssh.private,
+        private_key=trust.in_use("ssh").private,
         host_key=host_key(node.name, plan.birth(node).update).public,
         dial_error_limit=_DIALS_AT_BOOT if (fresh or node.rebooted) else _DIALS,
         per_dial_timeout=5,

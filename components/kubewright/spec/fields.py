@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, ip_address
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator, SecretStr
 
 from kubewright.problems import shown
 
@@ -155,6 +155,26 @@ def _url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _bucket_url(text: str) -> str:
+    if text.count("/") < 3:
+        raise ValueError(
+            f"{text} names no bucket. Write https://HOST/BUCKET, or that with a folder after it."
+        )
+    return text
+
+
+def secret(shortest: int) -> BeforeValidator:
+    """No message shows the value. Space around it is dropped, as restic would."""
+
+    def check(value: Any) -> str:
+        text = _text(value.get_secret_value() if isinstance(value, SecretStr) else value)
+        if len(text) < shortest:
+            raise ValueError(f"is too short. Use {shortest} characters or more.")
+        return text
+
+    return BeforeValidator(check)
+
+
 def at_least(least: int, reason: str, most: int = LARGEST_NUMBER) -> AfterValidator:
     def check(number: int) -> int:
         if number < least:
@@ -193,6 +213,8 @@ Release = Annotated[str, PlainValidator(_release)]
 ImageTag = Annotated[Text, _matching(r"\w[-\w.]{0,127}", "is not an image tag. Write it like v1.2.3.")]
 Generation = Annotated[Number, at_least(1, "generations count from 1")]
 Url = Annotated[Text, AfterValidator(_url)]
+BucketUrl = Annotated[Url, AfterValidator(_bucket_url)]
+Word = Annotated[Text, _matching(r"[!-~]+", "has a space or a letter that S3 would refuse. Remove it.")]
 LabelKey = Annotated[
     Key,
     _matching(

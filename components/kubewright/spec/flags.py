@@ -17,13 +17,14 @@ ApiServer = Annotated[
         "anonymous-auth",  # The probes of kubeadm and keepalived ask /readyz without a credential.
         "advertise-address|bind-address|secure-port|service-cluster-ip-range|client-ca-file",
         "etcd-(servers|cafile|certfile|keyfile)|encryption-provider-config|tls-(cert|private-key)-file",
+        "service-account-(signing-)?key-file|requestheader-client-ca-file",
     ),
 ]
 ControllerManager = Annotated[
     FlagName,
     _other_than(
         "cluster-cidr|service-cluster-ip-range|allocate-node-cidrs|node-cidr-mask-size.*",
-        "secure-port|kubeconfig",
+        "secure-port|kubeconfig|cluster-signing-(cert-file|key-file|duration)",
     ),
 ]
 Scheduler = Annotated[FlagName, _other_than("secure-port|kubeconfig")]
@@ -32,6 +33,7 @@ Kubelet = Annotated[
     _other_than(
         "config|(bootstrap-)?kubeconfig|hostname-override|node-ip|node-labels|register-with-taints",
         "container-runtime-endpoint|cgroup-driver|healthz-port|cert-dir|pod-manifest-path",
+        "rotate-(server-)?certificates|tls-(cert|private-key)-file",
     ),
 ]
 Etcd = Annotated[

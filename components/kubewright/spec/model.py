@@ -3,7 +3,9 @@
 A default that reaches a node may never change, since a new release alone must not touch a cluster.
 """
 
+import json
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from difflib import get_close_matches
 from ipaddress import IPv4Address, IPv4Network
 from typing import Annotated, Any, NamedTuple
@@ -12,6 +14,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    SecretStr,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -32,6 +35,10 @@ A section is never None there, but any value in it may be, and so may an item of
 
 # Beyond any real machine. vCenter may allow less.
 _MOST_CPUS, _MOST_MEMORY, _MOST_DISK = 1024, 16 * 1024, 62 * 1024
+
+
+YEAR_MINUTES = 365 * 24 * 60
+SECRET_KEYS = ("backupPassphrase", "backupSecretKey")
 
 
 class Section(BaseModel):
@@ -161,6 +168,7 @@ class VersionPins(Section):
     kube_router: f.ImageTag | None = None
     coredns: f.ImageTag | None = None
     kured: f.ImageTag | None = None
+    restic: f.Release | None = None
 
 
 class Mirrors(Section):
@@ -174,6 +182,19 @@ class ExtraArgs(Section):
     scheduler: dict[flags.Scheduler, f.FlagValue] = {}
     kubelet: dict[flags.Kubelet, f.FlagValue] = {}
     etcd: dict[flags.Etcd, f.FlagValue] = {}
+
+
+class S3(Section):
+    url: f.BucketUrl | None = None
+    access_key_id: f.Word | None = None
+    region: f.Word | None = None
+    keep_days: Annotated[f.Number, f.at_least(1, "no copy would be left", 3650)] = 30
+
+
+class Backup(Section):
+    every_minutes: Annotated[f.Number, f.at_least(1, "backups cannot be switched off", 24 * 60)] = 30
+    keep: Annotated[f.Number, f.at_least(2, "a snapshot needs another behind it", 1000)] = 48
+    s3: S3 = Field(default_factory=S3)
 
 
 class Tuning(Section):
@@ -217,6 +238,13 @@ class Spec(Section):
     mirrors: Mirrors = Field(default_factory=Mirrors)
     extra_args: ExtraArgs = Field(default_factory=ExtraArgs)
     tuning: Tuning = Field(default_factory=Tuning)
+    backup: Backup = Field(default_factory=Backup)
+    backup_passphrase: Annotated[SecretStr, f.secret(12)] | None = None
+    backup_secret_key: Annotated[SecretStr, f.secret(1)] | None = None
+    protect: bool = False
+    certificate_minutes: Annotated[
+        f.Number, f.at_least(3, "a kubelet would renew without a pause", 5 * YEAR_MINUTES)
+    ] = YEAR_MINUTES
     drain_timeout_seconds: Annotated[f.Number, f.at_least(10, "pods need time to stop", 24 * 3600)] = 600
 
     def groups(self) -> Iterator[tuple[str | None, Group]]:
@@ -228,6 +256,15 @@ class Spec(Section):
         for pool, group in self.groups():
             for name, entry in sorted((group.nodes or {}).items()):
                 yield Node(name, entry, group, pool)
+
+    def stored(self) -> str:
+        """With its secrets."""
+        given = self.model_dump(exclude_defaults=True)
+        return json.dumps(given, sort_keys=True, default=SecretStr.get_secret_value)
+
+    @property
+    def certificate_life(self) -> timedelta:
+        return timedelta(minutes=self.certificate_minutes)
 
     @property
     def api_address(self) -> str:

@@ -11,12 +11,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from kubewright.problems import Problem, Refused, refuse, shown
-from kubewright.spec.model import SALVAGE, Section, Spec
+from kubewright.spec.model import SALVAGE, SECRET_KEYS, Section, Spec
 from kubewright.spec.rules import RULES
 
 NAMESPACE = "kubewright:"
 _PASSWORD = "vsphere:password"
 _HIDDEN = object()  # Stands in for a secret, so that no message can show it.
+_UNREAD = "a secret that only Pulumi can read"
 
 _REMEDIES = {
     "missing": "is required, and missing or empty. Set it.",
@@ -46,15 +47,16 @@ def parse_stack(config: Mapping[str, Any], secret: Collection[str], found: Itera
     Raises Refused, with the problems that the caller has `found` already among the rest.
     """
     problems = [*found, *_misspelt_namespaces(config)]
-    if config.get(_PASSWORD) and _PASSWORD not in secret:
-        problems.append(
-            Problem(_PASSWORD, f"is stored in clear. Run `pulumi config set --secret {_PASSWORD}`.")
-        )
+    for key in (_PASSWORD, *(NAMESPACE + name for name in SECRET_KEYS)):
+        if config.get(key) and key not in secret:
+            problems.append(Problem(key, f"is stored in clear. Run `pulumi config set --secret {key}`."))
     own, hidden = {}, []
     for key, value in config.items():
         if (name := key.removeprefix(NAMESPACE)) == key:
             continue
-        if key in secret:
+        if name in SECRET_KEYS:
+            own[name] = _UNREAD if isinstance(value, Mapping) and "secure" in value else value
+        elif key in secret:
             hidden.append(name)
             own[name] = _HIDDEN
         else:

@@ -43,4 +43,5 @@ def defaults_for(kubernetes: str) -> dict[str, str]:
         "kubeRouter": "v2.11.1",
         "coredns": "v1.14.7",
         "kured": "1.23.0",
+        "restic": "v0.18.1",
     }

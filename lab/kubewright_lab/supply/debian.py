@@ -17,6 +17,7 @@ _UNPACKED_PACKAGES = ("busybox-static", "conntrack", "iproute2", "ipset", "iptab
 # Each group is resolved by itself, because the two time daemons conflict.
 _SERVED_PACKAGES = (
     (
+        "bzip2",
         "ca-certificates",
         "conntrack",
         "containerd",

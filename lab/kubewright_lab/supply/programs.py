@@ -83,8 +83,14 @@ _PYTHON_HOST = conda.package(
 )
 # The host's libseccomp may be too old, so there runc loads this one. The machines have their own.
 RUNC = conda.package("runc", versions.RUNC, ["bin/runc"], [f"libseccomp =={versions.LIBSECCOMP}"])
+RESTIC = conda.package("restic", versions.RESTIC, ["bin/restic"])
+_SEAWEEDFS = conda.package("seaweedfs", versions.SEAWEEDFS, ["bin/weed"])
 HOST_PREBUILT = [
-    *(_on_host(step, program) for step in (RUNC, _PYTHON_HOST) for program in step.outputs),
+    *(
+        _on_host(step, program)
+        for step in (RUNC, _PYTHON_HOST, RESTIC, _SEAWEEDFS)
+        for program in step.outputs
+    ),
     _on_host(*kubernetes("kubectl", versions.KUBECTL)),
 ]
 

@@ -1,5 +1,6 @@
 """Release files for the mirror, with the addresses, archive layouts and checksum files of upstream's."""
 
+import bz2
 import gzip
 import tarfile
 from collections.abc import Sequence
@@ -27,7 +28,14 @@ def node_software() -> list[Step]:
     containerd = f"containerd-{versions.CONTAINERD.removeprefix('v')}-linux-amd64.tar.gz"
     cni = f"cni-plugins-linux-amd64-{versions.CNI_PLUGINS}.tgz"
     crictl = f"crictl-{versions.CRICTL}-linux-amd64.tar.gz"
+    restic = f"restic_{versions.RESTIC.removeprefix('v')}_linux_amd64.bz2"
     return [
+        release(
+            _github("restic/restic", versions.RESTIC, restic),
+            programs.RESTIC.outputs[0],
+            [programs.RESTIC],
+            "SHA256SUMS",
+        ),
         release(
             _github("opencontainers/runc", versions.RUNC, "runc.amd64"),
             programs.RUNC.outputs[0],
@@ -68,7 +76,9 @@ def release(
     """
 
     def publish() -> None:
-        if isinstance(content, Path):
+        if isinstance(content, Path) and target.suffix == ".bz2":
+            files.write(target, bz2.compress(content.read_bytes(), 1))
+        elif isinstance(content, Path):
             files.link(content, target)
         else:
             _archive(target, {content + path.name: path for step in inputs for path in step.outputs})

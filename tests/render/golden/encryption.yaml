@@ -11,8 +11,12 @@
           "secretbox": {
             "keys": [
               {
+                "name": "key2",
+                "secret": "NEW"
+              },
+              {
                 "name": "key1",
-                "secret": "KEY"
+                "secret": "OLD"
               }
             ]
           }

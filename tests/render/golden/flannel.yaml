@@ -5,7 +5,8 @@
     "name": "flannel",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "flannel"
+      "k8s-app": "flannel",
+      "kubewright.io/addon": "flannel"
     }
   }
 }
@@ -14,7 +15,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRole",
   "metadata": {
-    "name": "kubewright:flannel"
+    "name": "kubewright:flannel",
+    "labels": {
+      "kubewright.io/addon": "flannel"
+    }
   },
   "rules": [
     {
@@ -59,7 +63,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRoleBinding",
   "metadata": {
-    "name": "kubewright:flannel"
+    "name": "kubewright:flannel",
+    "labels": {
+      "kubewright.io/addon": "flannel"
+    }
   },
   "roleRef": {
     "apiGroup": "rbac.authorization.k8s.io",
@@ -82,7 +89,8 @@
     "name": "flannel",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "flannel"
+      "k8s-app": "flannel",
+      "kubewright.io/addon": "flannel"
     }
   },
   "data": {
@@ -98,7 +106,8 @@
     "name": "flannel",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "flannel"
+      "k8s-app": "flannel",
+      "kubewright.io/addon": "flannel"
     }
   },
   "spec": {
@@ -194,7 +203,7 @@
                   "command": [
                     "sh",
                     "-c",
-                    "until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist"
+                    "until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; umask 077; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist"
                   ]
                 }
               }

@@ -5,7 +5,8 @@
     "name": "coredns",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "coredns"
+      "k8s-app": "coredns",
+      "kubewright.io/addon": "kubeDns"
     }
   }
 }
@@ -14,7 +15,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRole",
   "metadata": {
-    "name": "kubewright:coredns"
+    "name": "kubewright:coredns",
+    "labels": {
+      "kubewright.io/addon": "kubeDns"
+    }
   },
   "rules": [
     {
@@ -51,7 +55,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRoleBinding",
   "metadata": {
-    "name": "kubewright:coredns"
+    "name": "kubewright:coredns",
+    "labels": {
+      "kubewright.io/addon": "kubeDns"
+    }
   },
   "roleRef": {
     "apiGroup": "rbac.authorization.k8s.io",
@@ -74,7 +81,8 @@
     "name": "coredns",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-dns"
+      "k8s-app": "kube-dns",
+      "kubewright.io/addon": "kubeDns"
     }
   },
   "data": {
@@ -89,7 +97,8 @@
     "name": "kube-dns",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-dns"
+      "k8s-app": "kube-dns",
+      "kubewright.io/addon": "kubeDns"
     }
   },
   "spec": {
@@ -124,7 +133,8 @@
     "name": "coredns",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-dns"
+      "k8s-app": "kube-dns",
+      "kubewright.io/addon": "kubeDns"
     }
   },
   "spec": {
@@ -145,7 +155,8 @@
     "name": "coredns",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-dns"
+      "k8s-app": "kube-dns",
+      "kubewright.io/addon": "kubeDns"
     }
   },
   "spec": {

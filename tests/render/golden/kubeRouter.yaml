@@ -5,7 +5,8 @@
     "name": "kube-router",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-router"
+      "k8s-app": "kube-router",
+      "kubewright.io/addon": "kubeRouter"
     }
   }
 }
@@ -14,7 +15,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRole",
   "metadata": {
-    "name": "kubewright:kube-router"
+    "name": "kubewright:kube-router",
+    "labels": {
+      "kubewright.io/addon": "kubeRouter"
+    }
   },
   "rules": [
     {
@@ -67,7 +71,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRoleBinding",
   "metadata": {
-    "name": "kubewright:kube-router"
+    "name": "kubewright:kube-router",
+    "labels": {
+      "kubewright.io/addon": "kubeRouter"
+    }
   },
   "roleRef": {
     "apiGroup": "rbac.authorization.k8s.io",
@@ -90,7 +97,8 @@
     "name": "kube-router",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kube-router"
+      "k8s-app": "kube-router",
+      "kubewright.io/addon": "kubeRouter"
     }
   },
   "spec": {

@@ -20,6 +20,8 @@
   "kubernetesVersion": "v1.36.3",
   "controlPlaneEndpoint": "198.51.100.10:6443",
   "encryptionAlgorithm": "ECDSA-P256",
+  "certificateValidityPeriod": "525600m",
+  "certificatesDir": "/etc/kubernetes/pki",
   "networking": {
     "podSubnet": "10.244.0.0/16",
     "serviceSubnet": "10.96.0.0/12"
@@ -69,8 +71,20 @@
         "value": "/etc/kubernetes/policies/encryption.yaml"
       },
       {
+        "name": "kubelet-certificate-authority",
+        "value": "/etc/kubernetes/pki/ca.crt"
+      },
+      {
+        "name": "profiling",
+        "value": "false"
+      },
+      {
         "name": "shutdown-watch-termination-grace-period",
         "value": "2s"
+      },
+      {
+        "name": "tls-cipher-suites",
+        "value": "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305"
       }
     ],
     "extraVolumes": [
@@ -91,9 +105,27 @@
     ]
   },
   "controllerManager": {
-    "extraArgs": []
+    "extraArgs": [
+      {
+        "name": "cluster-signing-cert-file",
+        "value": "/etc/kubernetes/pki/signing-ca.crt"
+      },
+      {
+        "name": "cluster-signing-duration",
+        "value": "525600m"
+      },
+      {
+        "name": "profiling",
+        "value": "false"
+      }
+    ]
   },
   "scheduler": {
-    "extraArgs": []
+    "extraArgs": [
+      {
+        "name": "profiling",
+        "value": "false"
+      }
+    ]
   }
 }

@@ -5,7 +5,8 @@
     "name": "kured",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kured"
+      "k8s-app": "kured",
+      "kubewright.io/addon": "kured"
     }
   }
 }
@@ -14,7 +15,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRole",
   "metadata": {
-    "name": "kubewright:kured"
+    "name": "kubewright:kured",
+    "labels": {
+      "kubewright.io/addon": "kured"
+    }
   },
   "rules": [
     {
@@ -71,7 +75,10 @@
   "apiVersion": "rbac.authorization.k8s.io/v1",
   "kind": "ClusterRoleBinding",
   "metadata": {
-    "name": "kubewright:kured"
+    "name": "kubewright:kured",
+    "labels": {
+      "kubewright.io/addon": "kured"
+    }
   },
   "roleRef": {
     "apiGroup": "rbac.authorization.k8s.io",
@@ -94,7 +101,8 @@
     "name": "kured",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kured"
+      "k8s-app": "kured",
+      "kubewright.io/addon": "kured"
     }
   },
   "rules": [
@@ -122,7 +130,8 @@
     "name": "kured",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kured"
+      "k8s-app": "kured",
+      "kubewright.io/addon": "kured"
     }
   },
   "roleRef": {
@@ -146,7 +155,8 @@
     "name": "kured",
     "namespace": "kube-system",
     "labels": {
-      "k8s-app": "kured"
+      "k8s-app": "kured",
+      "kubewright.io/addon": "kured"
     }
   },
   "spec": {

@@ -10,7 +10,7 @@ from kubewright.render.software import image
 # starts sooner fails, and waits many seconds for its next try.
 _ANNOUNCE = (
     "until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; "
-    "cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && "
+    "umask 077; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && "
     "mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist"
 )
 

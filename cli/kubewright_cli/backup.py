@@ -1,0 +1,98 @@
+"""`kubewright backup` and `kubewright restore`."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kubewright_cli import output as out
+from kubewright_cli import stack as s
+
+if TYPE_CHECKING:
+    from kubewright.operations.restore import Intent
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def backup(
+    context: typer.Context,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also bring it here, as a new file.")
+    ] = None,
+    stack: s.StackName = None,
+    cluster: s.ClusterName = None,
+) -> None:
+    """Take a snapshot of etcd now, and print its name. Without a quorum, salvage a survivor's data.
+
+    Example: kubewright backup --output prod.db
+    """
+    if context.invoked_subcommand:
+        return s.only_after(context)
+    from kubewright.operations import backups
+
+    if output and (output.exists() or not output.parent.is_dir()):
+        s.fail(f"{output} exists, or its folder does not. Name a new file.", s.REFUSED)
+    with s.reporting():
+        return typer.echo(asyncio.run(backups.take(s.load(stack, cluster).site(), output, s.report)))
+
+
+@app.command("list")
+def list_backups(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.AsJson = False) -> None:
+    """List the snapshots on the masters and in S3, newest first. Exits with 1 if a place cannot be asked.
+
+    Example: kubewright backup list --stack prod
+    """
+    from kubewright.operations import backups
+
+    with s.reporting():
+        snapshots, gaps = asyncio.run(backups.listed(s.load(stack, cluster).site(dial_seconds=3)))
+    places = [(item, item.holder.name if item.holder else "s3") for item in snapshots]
+    if as_json:
+        out.print_json([item._asdict() | {"holder": place} for item, place in places])
+    else:
+        rows = [
+            (i.name, out.distance(i.taken), place, i.reason, out.mebibytes(i.size)) for i, place in places
+        ]
+        out.table(["snapshot", "taken", "where", "reason", "size"], rows)
+    for gap in gaps:
+        s.report(f"warning: {gap}")
+    raise typer.Exit(s.FAILED if gaps else 0)
+
+
+def restore(
+    snapshot: Annotated[str, typer.Argument(help="A file, or a name from `kubewright backup list`.")],
+    yes: s.Yes = False,
+    stack: s.StackName = None,
+    cluster: s.ClusterName = None,
+) -> None:
+    """Put a snapshot on every master. Shows what it will do, and asks first.
+
+    Example: kubewright restore prod.db
+    """
+    from kubewright.operations.restore import Restore
+
+    def agreed(intent: "Intent") -> bool:
+        s.report(_described(loaded.plan.cluster.name, snapshot, intent))
+        return yes or s.confirm("Restore it?")
+
+    with s.reporting():
+        loaded = s.load(stack, cluster)
+        if not asyncio.run(Restore(loaded, s.report).run(snapshot, agreed)):
+            s.fail("Nothing was changed.")
+    more = loaded.deployed.unfinished or any(node.touched for node in loaded.plan.changes.values())
+    s.report("The cluster is restored." + " Now run `pulumi up`." * more)
+
+
+def _described(cluster: str, snapshot: str, intent: "Intent") -> str:
+    lines = [
+        f"{snapshot} is whole and of this cluster: {intent.objects} keys, at revision {intent.revision}.",
+        f"Restoring it to {cluster} will:",
+        f"replace etcd's data on {', '.join(intent.masters)}, undoing every change since the snapshot",
+        *[f"start the control plane on the new VMs of {', '.join(intent.blank)}"] * bool(intent.blank),
+        *["stop the API for about a minute, and take a snapshot of the present data first"] * intent.serving,
+        "keep the data that it replaces in /var/lib/kubewright/etcd.replaced-TIME",
+        "restart every kubelet. Pods that the snapshot knows go on running, and the others stop",
+    ]
+    return "\n".join([*lines[:2], *(f"  - {line}" for line in lines[2:])])

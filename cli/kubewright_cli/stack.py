@@ -1,0 +1,87 @@
+"""What the commands that work on a stack share: its options, running Pulumi, and how they fail."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from kubewright.problems import Refused
+
+if TYPE_CHECKING:
+    from kubewright.operations.stack import Stack
+
+FAILED, REFUSED = 1, 2
+
+StackName = Annotated[
+    str | None, typer.Option("--stack", "-s", help="The stack. By default, the one that Pulumi has selected.")
+]
+ClusterName = Annotated[
+    str | None, typer.Option("--cluster", help="The component's name, if the stack has several clusters.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def report(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def fail(message: str, code: int = FAILED) -> NoReturn:
+    # A node's script has said `error:` itself, after the log lines that explain it.
+    report(message if "error: " in message else f"error: {message}")
+    raise typer.Exit(code)
+
+
+def confirm(question: str) -> bool:
+    if not os.isatty(0):
+        fail("Nobody can be asked here. Add --yes to go ahead.", REFUSED)
+    return typer.confirm(question, err=True)
+
+
+def pulumi(
+    args: Sequence[str], stack: str | None, *, capture: bool = False, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Its errors and questions go straight to the operator."""
+    if not shutil.which("pulumi"):
+        fail('`pulumi` is not on the PATH. Install it, or for the lab: eval "$(kubewright lab env)"')
+    return subprocess.run(
+        ["pulumi", *args, *(["--stack", stack] if stack else [])],
+        stdout=subprocess.PIPE if capture else None,
+        text=True,
+        env={**os.environ, **(env or {})},
+    )
+
+
+def load(name: str | None, cluster: str | None) -> "Stack":
+    # Here and in the commands, imports come late, so that --help starts quickly.
+    from kubewright.operations.stack import Stack
+
+    exported = pulumi(["stack", "export", "--show-secrets"], name, capture=True)
+    if exported.returncode:
+        fail("Cannot read the stack's state. Run this in the project's folder, as you would `pulumi up`.")
+    return Stack(exported.stdout, cluster)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Prints what is no fault of ours without a traceback."""
+    from kubewright.live.failure import Failure
+
+    try:
+        yield
+    except Refused as refusal:
+        fail("\n".join(map(str, refusal.problems)), REFUSED)
+    except Failure as failure:
+        fail(str(failure))
+    except OSError as error:
+        fail(f"{error.filename or 'file'}: {error.strerror}.")
+
+
+def only_after(context: typer.Context) -> None:
+    """An option before a subcommand would be ignored, and the wrong stack used."""
+    if any(context.params.values()):
+        fail(f"Put the options after `{context.invoked_subcommand}`.", REFUSED)

@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# The host key that guestinfo shows. Any step but the first has pinned the lasting one, and may drop it.
+
+drop_boot_key() {
+  write /etc/ssh/sshd_config.d/10-kubewright.conf <<<"HostKey /etc/ssh/ssh_host_ed25519_key"
+  [[ -e /etc/ssh/ssh_host_ecdsa_key ]] || return 0
+  systemctl try-reload-or-restart ssh
+  rm -f /etc/ssh/ssh_host_ecdsa_key{,.pub}
+}

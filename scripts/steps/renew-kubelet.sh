@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Gives the kubelet new certificates, also after its own have expired. Its pods go on running.
+source lib/common.sh
+source lib/certificates.sh
+source lib/kubelet.sh
+
+run_kubelet true

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Has this master's API server know just these keys for Secrets.
+source lib/common.sh
+source lib/health.sh
+source lib/static-pods.sh
+source lib/turn.sh
+
+take_turn
+step_down
+put /etc/kubernetes/policies/encryption.yaml 600
+stop_control_plane
+wait_for_control_plane
