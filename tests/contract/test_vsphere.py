@@ -32,6 +32,15 @@ def scenario(stack, machines, **more):
     return {"folder": stack.name, "machines": machines, **more}
 
 
+def test_our_own_login_is_that_of_the_provider_in_use(connected_stack, simulator):
+    stack = connected_stack("logins")
+    stack.up(None)
+    found = stack.state[f"contract-{stack.name}"]
+
+    assert found["default"] == [simulator.server, USER, PASSWORD, True]
+    assert found["explicit"] == [simulator.server.replace("127.0.0.1", "localhost"), USER, PASSWORD, False]
+
+
 def test_lookups(connected_stack):
     stack = connected_stack("lookups")
     stack.up(None)

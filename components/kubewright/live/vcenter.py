@@ -4,6 +4,7 @@ import json
 import os
 import ssl
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ _dial: Any = pyVim.connect.SmartStubAdapter
 _Collector = vmodl.query.PropertyCollector
 
 _STATUS_SECONDS = 4.5
+_TASK_SECONDS = 300
 _TRUE = ("1", "t", "true")
 
 
@@ -81,6 +83,26 @@ class Session:
 
     def get(self, item: Any, path: str) -> Any:
         return self.read([item], path).get(item._moId, {}).get(path)
+
+    def child(self, folder: Any, name: str) -> Any:
+        """What a folder itself holds under exactly this name, or None."""
+        for item in self.get(folder, "childEntity") or []:
+            if self.get(item, "name") == name:
+                return item
+        return None
+
+    def vm_folder(self, datacenter_id: str, name: str) -> Any:
+        found = self.child(self.get(self.object(vim.Datacenter, datacenter_id), "vmFolder"), name)
+        return found if isinstance(found, vim.Folder) else None
+
+    def finish(self, task: Any) -> None:
+        deadline = time.monotonic() + _TASK_SECONDS
+        while (state := self.get(task, "info.state")) != "success":
+            if state == "error":
+                raise self.get(task, "info.error")
+            if time.monotonic() > deadline:
+                raise Failure(f"vCenter's task {task._moId} has not ended after {_TASK_SECONDS} seconds.")
+            time.sleep(0.1)
 
 
 @contextmanager

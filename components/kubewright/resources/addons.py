@@ -32,6 +32,7 @@ class Addons(Part):
             kubeconfig=kubeconfig,
             cluster_identifier=self._plan.cluster.name,
             enable_config_map_mutable=True,
+            upsert_existing_objects=True,  # A killed update leaves objects that the state does not list.
             skip_update_unreachable=True,  # Or `pulumi refresh` would fail just when VMs have been lost.
             opts=pulumi.ResourceOptions(
                 parent=self, depends_on=list(after), additional_secret_outputs=["kubeconfig"]

@@ -33,7 +33,11 @@ class Checkpoints(Part):
         departures = cluster.update if cluster.retiring else 0
         served = digest([cluster.kubernetes, cluster.conntrack_max_per_core, cluster.retries])
         table: dict[Phase, tuple[Any, bool, Action]] = {
-            Phase.BEGIN: (cluster.stored(), plan.changes_members, lambda: self._live.check()),
+            Phase.BEGIN: (
+                cluster.stored(),
+                plan.changes_members or bool(self._machines.leftovers.cloning),
+                self._begin,
+            ),
             Phase.PREPARE: (cluster.update, running, lambda: self._live.prepare()),
             Phase.FOUNDED: (True, not running, lambda: self._live.found()),
             Phase.SERVING: (served, True, lambda: self._live.serve()),
@@ -73,6 +77,11 @@ class Checkpoints(Part):
     def second_turn(self, master: Change) -> Action | None:
         """What comes before a master's kubelet, where that has a turn of its own."""
         return (lambda: self._live.turns.begin(master, drained=True)) if master.kubelet_waits else None
+
+    async def _begin(self) -> None:
+        await self._machines.leftovers.remove_machines()
+        if self._plan.changes_members:
+            await self._live.check()
 
     async def _finish(self) -> None:
         await self._live.finish()

@@ -17,3 +17,11 @@ def spec_from_config() -> Spec:
         return parse_stack(values, [key for key in values if config.is_config_secret(key)])
     except Refused as refusal:
         raise pulumi.RunError(refusal.report(f"Pulumi.{pulumi.get_stack()}.yaml")) from None
+
+
+def vsphere_settings() -> dict[str, str]:
+    """The inputs of the default vSphere provider."""
+    values = config.get_config_env() | config.CONFIG.get()
+    return {
+        key.removeprefix("vsphere:"): value for key, value in values.items() if key.startswith("vsphere:")
+    }

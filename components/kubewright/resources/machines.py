@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pulumi
@@ -16,6 +17,7 @@ from kubewright.render.cloud_init import guestinfo
 from kubewright.render.host import install_job
 from kubewright.resources.base import After, Context, Part
 from kubewright.resources.drift import ignored_changes
+from kubewright.resources.leftovers import Leftovers
 from kubewright.resources.step import step
 
 _LONGEST_NAME = 80  # vCenter's limit
@@ -91,20 +93,37 @@ class Machines(Part):
             raise Refused([Problem("placement.datacenter", message)])
         super().__init__("Machines", context, parent)
         self._inventory, self._masters = inventory, list[vsphere.VirtualMachine]()
+        path = self._plan.cluster.name[-_LONGEST_NAME:]
+        self.leftovers = Leftovers(context, self, inventory.datacenter_id, path, self._vm_name)
+        # The state lists a VM that a rebuild has deleted until its successor is made.
+        doomed = [self._plan.deployed.nodes[node].machine for node in self.leftovers.cloning]
+        self._gone = [machine for machine in doomed if machine and self._is_gone(machine)]
         self._folder = vsphere.Folder(
             name,
-            path=self._plan.cluster.name[-_LONGEST_NAME:],
+            path=path,
             type="vm",
             datacenter_id=inventory.datacenter_id,
-            opts=pulumi.ResourceOptions(parent=self),
+            opts=pulumi.ResourceOptions(parent=self, hooks=self.leftovers.before_folder(name)),
         )
+
+    def _is_gone(self, machine: Machine) -> bool:
+        try:
+            vsphere.get_virtual_machine(uuid=machine.uuid, opts=pulumi.InvokeOptions(parent=self))
+        except Exception as error:  # The SDK raises nothing more specific.
+            if "not found" not in str(error):
+                raise
+            return True
+        return False
+
+    def _vm_name(self, node: str) -> str:
+        return f"{self._plan.cluster.name}-{node}"[-_LONGEST_NAME:]
 
     def machine(self, node: Change, after: After) -> pulumi.Resource:
         inventory, template, size = self._inventory, self._inventory.template, node.wanted.size
         birth = self._plan.birth(node)
         vm = vsphere.VirtualMachine(
             self._context.name_of(Phase.MACHINE, node),
-            name=f"{self._plan.cluster.name}-{node.name}"[-_LONGEST_NAME:],
+            name=self._vm_name(node.name),
             folder=self._folder.path,
             resource_pool_id=inventory.cluster.resource_pool_id,
             datastore_id=inventory.datastore.id,
@@ -149,6 +168,8 @@ class Machines(Part):
         return vm
 
     def install(self, node: Change, after: After) -> pulumi.Resource:
+        if node.deployed and node.kept_machine in self._gone:  # Its rebuild was taken back too late.
+            node = replace(node, deployed=replace(node.deployed, installed=False))
         return step(
             self._context, self, after, node, Phase.INSTALL, settings=node.wanted.host, job=install_job
         )
@@ -156,19 +177,28 @@ class Machines(Part):
     def keep_masters_apart(self) -> None:
         if not self._plan.spec.control_plane.anti_affinity or len(self._masters) < 2:
             return
-        vsphere.ComputeClusterVmAntiAffinityRule(
+        name, rule = (
             f"{self._context.name}/masters-apart",
-            name=f"{self._plan.cluster.name}-masters"[-_LONGEST_NAME:],
+            f"{self._plan.cluster.name}-masters"[-_LONGEST_NAME:],
+        )
+        vsphere.ComputeClusterVmAntiAffinityRule(
+            name,
+            name=rule,
             compute_cluster_id=self._inventory.cluster.id,
             virtual_machine_ids=[vm.id for vm in self._masters],
             # vCenter drops a deleted VM from a rule, after which an update of the rule can fail.
             opts=pulumi.ResourceOptions(
-                parent=self, replace_on_changes=["virtualMachineIds"], delete_before_replace=True
+                parent=self,
+                replace_on_changes=["virtualMachineIds"],
+                delete_before_replace=True,
+                hooks=self.leftovers.before_rule(name, self._inventory.cluster.id, rule),
             ),
         )
 
     async def count_disks(self, machine: Machine) -> int:
         """As vCenter has them now."""
+        if machine in self._gone:
+            return 0
         found = vsphere.get_virtual_machine_output(
             uuid=machine.uuid, scsi_controller_scan_count=4, opts=pulumi.InvokeOptions(parent=self)
         )
