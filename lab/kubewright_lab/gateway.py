@@ -5,6 +5,7 @@ from dnslib.server import DNSLogger, DNSServer
 
 from kubewright_lab import addresses, network
 from kubewright_lab.mirror import MirrorServer
+from kubewright_lab.mirror_fault import MirrorFault
 from kubewright_lab.paths import MIRROR
 from kubewright_lab.processes import GATEWAY
 
@@ -28,7 +29,7 @@ def main() -> None:
     network.become_gateway()
     for tcp in (False, True):
         DNSServer(StubResolver(), addresses.GATEWAY, tcp=tcp, logger=DNSLogger("error")).start_thread()
-    with MirrorServer((addresses.GATEWAY, addresses.MIRROR_PORT), MIRROR) as mirror:
+    with MirrorServer((addresses.GATEWAY, addresses.MIRROR_PORT), MIRROR, MirrorFault()) as mirror:
         GATEWAY.announce_ready()
         mirror.serve_forever()
 

@@ -8,7 +8,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 
-from kubewright_lab import addresses, certificates, cgroups, environment, network, plugins
+from kubewright_lab import addresses, certificates, cgroups, disks, environment, machine, network, plugins
 from kubewright_lab.errors import LabError
 from kubewright_lab.paths import BIN, STATE
 from kubewright_lab.processes import DAEMONS, GATEWAY, HYPERVISOR, SIMULATOR
@@ -67,6 +67,8 @@ def _tear_down() -> None:
         daemon.stop()
     cgroups.remove(cgroups.SUBTREE)
     network.leave_host()
+    for guest in machine.on_disk():
+        disks.release(guest.folder)
     if STATE.exists():
         shutil.rmtree(STATE)
 

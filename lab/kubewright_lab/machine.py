@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kubewright_lab import bundle, cgroups, host, network, template
+from kubewright_lab import bundle, cgroups, disks, host, network, template
 from kubewright_lab.errors import LabError
 from kubewright_lab.paths import BIN, STATE, TEMPLATES
 from kubewright_lab.processes import PidFile
@@ -75,6 +75,7 @@ class Machine:
     def destroy(self) -> None:
         self.cut_power()
         network.forget_neighbours(pid for other in on_disk() if (pid := other.pid()))
+        disks.release(self.folder)
         if self.folder.exists():
             shutil.rmtree(self.folder)
 
@@ -83,6 +84,7 @@ class Machine:
         return subprocess.run(command, input=input or "", capture_output=True, text=True)
 
     def _write_bundle(self, vm: VirtualMachine) -> None:
+        disks.provide(self.folder)
         volumes = [bundle.volume_folder(self.folder, volume) for volume in bundle.VOLUMES]
         for folder in (self.folder / "disk/root", self.folder / "hypervisor", *volumes):
             folder.mkdir(parents=True, exist_ok=True)

@@ -10,15 +10,18 @@ from pathlib import Path
 from socketserver import TCPServer
 from urllib.parse import unquote
 
+from kubewright_lab.mirror_fault import Kind, MirrorFault
+
 _MANIFEST = re.compile(r"/v2/.+/manifests/[^/]+")
 _OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+_LARGEST_LISTING = 2**16  # Checksum files and indexes stay sound, so that they can expose a corrupt download.
 
 
 class MirrorServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, address: tuple[str, int], root: Path) -> None:
-        self.root = root
+    def __init__(self, address: tuple[str, int], root: Path, fault: MirrorFault | None = None) -> None:
+        self.root, self.fault = root, fault
         super().__init__(address, _Handler)
 
     def server_bind(self) -> None:
@@ -39,7 +42,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = unquote(self.path.partition("?")[0])
         file = self.server.root / path.lstrip("/")
-        if path in ("/v2", "/v2/"):
+        if self._struck("down"):
+            self.close_connection = True
+        elif path in ("/v2", "/v2/"):
             self._send_bytes(HTTPStatus.OK, b"{}", {"Content-Type": "application/json"})
         elif ".." in path.split("/") or not file.is_file():
             self._send_bytes(HTTPStatus.NOT_FOUND, b"The lab's mirror has no such file.\n", {})
@@ -64,9 +69,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_file(self, file: Path) -> None:
         with file.open("rb") as content:
-            self._send_head(HTTPStatus.OK, file.stat().st_size, {"Content-Type": "application/octet-stream"})
-            if self.command == "GET":
-                self.connection.sendfile(content)
+            size = file.stat().st_size
+            self._send_head(HTTPStatus.OK, size, {"Content-Type": "application/octet-stream"})
+            if self.command != "GET":
+                return
+            if size > _LARGEST_LISTING and self._struck("corrupt"):
+                self.connection.sendfile(content, count=size // 2)
+                self.wfile.write(bytes([content.read(1)[0] ^ 0xFF]))
+            self.connection.sendfile(content, offset=content.tell())
+
+    def _struck(self, kind: Kind) -> bool:
+        return self.server.fault is not None and self.server.fault.strikes(kind, self.path)
 
     def _send_head(self, status: HTTPStatus, length: int, headers: dict[str, str]) -> None:
         self.send_response(status)

@@ -91,6 +91,17 @@ def isolate(port: str) -> None:
     _on_bridge("link", "set", port, "type", "bridge_slave", "isolated", "on")
 
 
+def cut_off(port: str) -> None:
+    """Drops every frame to and from a machine, whose link stays up."""
+    _on_bridge("link", "set", port, "nomaster")
+
+
+def reconnect(port: str) -> None:
+    # The machine may have been destroyed since.
+    with contextlib.suppress(LabError):
+        _on_bridge("link", "set", port, "master", _BRIDGE)
+
+
 def forget_neighbours(machine_pids: Iterable[int]) -> None:
     """Empties every ARP cache, since the address of a destroyed machine may return with another MAC."""
     host.run("ip", "neighbour", "flush", "dev", HOST_LINK)
