@@ -33,7 +33,7 @@ print(calls, *failures, sep="\\n")
 class Writer:
     """Writes to the API ten times a second, each time on a new connection."""
 
-    def __init__(self, stack):
+    def __init__(self, stack, token=None):
         config = json.loads(stack.kubeconfig.read_text())
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
         credential = stack.folder / "probe.pem"
@@ -41,7 +41,11 @@ class Writer:
         self._tls = ssl.create_default_context(
             cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
         )
-        self._tls.load_cert_chain(credential)
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+        else:
+            self._tls.load_cert_chain(credential)
         self._server = cluster["server"].removeprefix("https://")
         self.namespace = f"probe-{uuid.uuid4().hex[:8]}"
         self.acknowledged = {}
@@ -80,7 +84,7 @@ class Writer:
         connection = http.client.HTTPSConnection(self._server, context=self._tls, timeout=5)
         try:
             path, body = f"/api/v1/namespaces/{self.namespace}/configmaps", {"metadata": {"name": name}}
-            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+            connection.request("POST", path, json.dumps(body), self._headers)
             if connection.getresponse().status == http.HTTPStatus.CREATED:
                 self.acknowledged[name] = time.time()
         finally:

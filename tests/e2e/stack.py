@@ -97,12 +97,16 @@ class Stack:
     def unset_flag(self, part, flag):
         del self.config["extraArgs"][part][flag]
 
-    def pulumi(self, *args):
+    def save_config(self):
         file = self.folder / f"Pulumi.{self.name}.yaml"
         settings = self._document["config"] | {
             f"kubewright:{key}": value for key, value in self.config.items()
         }
         file.write_text(yaml.safe_dump(self._document | {"config": settings}))
+        return file
+
+    def pulumi(self, *args):
+        file = self.save_config()
         log = self.folder / f"{len(self.outputs):02}-{args[0]}.log"
         options = ["--stack", self.name, "--config-file", str(file), "--non-interactive"]
         done = run(["pulumi", *args, *options], cwd=self.project, log=log)
