@@ -19,6 +19,7 @@ in_last() {
 }
 
 renew_and_restart() {
+  log "renewing the certificates"
   touch "$BEGUN"
   renew_control_plane_certificates
   stop_control_plane

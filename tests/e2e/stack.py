@@ -97,17 +97,60 @@ class Stack:
     def unset_flag(self, part, flag):
         del self.config["extraArgs"][part][flag]
 
-    def pulumi(self, *args):
+    def save_config(self):
         file = self.folder / f"Pulumi.{self.name}.yaml"
         settings = self._document["config"] | {
             f"kubewright:{key}": value for key, value in self.config.items()
         }
         file.write_text(yaml.safe_dump(self._document | {"config": settings}))
+        return file
+
+    def pulumi(self, *args):
+        file = self.save_config()
         log = self.folder / f"{len(self.outputs):02}-{args[0]}.log"
         options = ["--stack", self.name, "--config-file", str(file), "--non-interactive"]
         done = run(["pulumi", *args, *options], cwd=self.project, log=log)
         self.outputs.append(done.stdout)
         return done
+
+    def set_secret(self, key, value):
+        file = self.save_config()
+        argv = ["pulumi", "config", "set", "--secret", key, "--stack", self.name, "--config-file", str(file)]
+        succeeded(run(argv, cwd=self.project, stdin=value))
+        self.config[key] = yaml.safe_load(file.read_text())["config"][f"kubewright:{key}"]
+
+    def try_kubewright(self, *args):
+        """Both streams are in the log, and apart in the result."""
+        config = ["--config-file", str(self.save_config())] * (args[0] in ("rotate", "recreate"))
+        began = time.monotonic()
+        done = run(["kubewright", *args, "--stack", self.name, *config], cwd=self.project)
+        took = f"{args}: {done.returncode} after {time.monotonic() - began:.1f} s\n"
+        (self.folder / f"{len(self.outputs):02}-{args[0]}.log").write_text(took + done.stdout + done.stderr)
+        self.outputs.append(done.stdout + done.stderr)
+        assert "Traceback" not in self.outputs[-1], self.outputs[-1][-4000:]
+        return done
+
+    def kubewright(self, *args):
+        return succeeded(self.try_kubewright(*args))
+
+    def kubewright_fails(self, *args):
+        done = self.try_kubewright(*args)
+        assert done.returncode != 0, self.outputs[-1]
+        return self.outputs[-1]
+
+    def backups(self):
+        return json.loads(self.try_kubewright("backup", "list", "--json").stdout)
+
+    def status(self):
+        done = self.try_kubewright("status", "--json")
+        status = json.loads(done.stdout)
+        assert done.returncode == bool(status["attention"])
+        return status | {"nodes": {node["name"]: node for node in status["nodes"]}}
+
+    def credential(self, label):
+        resources = json.loads(self.stack_command("export", "--show-secrets"))["deployment"]["resources"]
+        found = [item["outputs"]["input"] for item in resources if item["urn"].endswith(f"/{label}")]
+        return json.loads(found[0]["plaintext"]) if found else None
 
     def create(self):
         # Given a stack file, Pulumi would write to it. The salt in ours takes over at the first update.

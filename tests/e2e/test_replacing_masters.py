@@ -32,11 +32,13 @@ def test_docker_can_be_left_out(stack):
 
 def test_replace_all_three_by_generation(stack):
     before = stack.machines()
+    backup = stack.kubewright("backup").strip()
     stack.masters["generation"] = 2
     with undisturbed(stack, "web", "w1"):
         assert "rebuild cp1, cp2, cp3 in turn" in stack.up()
     assert_whole(stack)
     assert [name for name, vm in stack.machines().items() if vm.moid == before[name].moid] == ["w1", "w2"]
+    assert backup in [item["name"] for item in stack.backups()]
 
 
 def test_while_a_master_is_dead_no_other_may_stop(stack):

@@ -42,7 +42,9 @@ class World:
 
     def restore(self):
         """Every master with a VM becomes a member, and serves."""
-        masters = {n: node.begun for n, node in self.state.nodes.items() if node.installed and node.begun.etcd}
+        masters = {
+            n: node.begun for n, node in self.state.nodes.items() if node.installed and node.begun.etcd
+        }
         self.members = dict.fromkeys(masters, False)
         for name, record in masters.items():
             for service in SERVICES.values():

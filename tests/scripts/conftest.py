@@ -13,7 +13,8 @@ import pytest
 from kubewright.job import SCRIPTS
 
 _TOOLS = (
-    "awk base64 basenc bash cat chmod cmp cp cut date du env find grep gzip head install ln mkdir mktemp mv od "
+    "awk base64 basenc bash cat chmod cmp cp cut date du env find grep gzip head install ln mkdir mktemp "
+    "mv od "
     "openssl readlink rm sed sha256sum sort stat tail tar touch tr wc xargs"
 )
 _SYSTEM_PATH = re.compile(

@@ -37,8 +37,8 @@ class Checkpoints(Part):
         table: dict[Phase, tuple[Any, bool, Action]] = {
             Phase.BEGIN: (
                 cluster.stored(),
-                plan.changes_members or bool(plan.drops_keys),
-                lambda: self._live.check(),
+                plan.changes_members or bool(plan.drops_keys or self._machines.leftovers.cloning),
+                self._begin,
             ),
             Phase.PREPARE: (cluster.update, running, lambda: self._live.prepare()),
             Phase.FOUNDED: (True, not running, lambda: self._live.found()),
@@ -81,6 +81,10 @@ class Checkpoints(Part):
     def second_turn(self, master: Change) -> Action | None:
         """What comes before a master's kubelet, where that has a turn of its own."""
         return (lambda: self._live.turns.begin(master, drained=True)) if master.kubelet_waits else None
+
+    async def _begin(self) -> None:
+        await self._machines.leftovers.remove_machines()
+        await self._live.check()
 
     async def _finish(self) -> None:
         await self._live.finish()
