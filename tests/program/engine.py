@@ -4,8 +4,11 @@ import asyncio
 import base64
 import contextvars
 import io
+import json
+import os
 import tarfile
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import pulumi
 from google.protobuf.json_format import MessageToDict
@@ -80,6 +83,18 @@ class Run(mocks.MockMonitor):
                 pending += self.by_urn[urn].request.dependencies
         return {self.by_urn[urn].request.name for urn in found}
 
+    def export(self):
+        """As `pulumi stack export --show-secrets` prints it."""
+
+        def shown(value):
+            return {rpc._special_sig_key: rpc._special_secret_sig, "plaintext": json.dumps(value)}
+
+        resources = [
+            {"urn": urn, "type": r.request.type, "outputs": r.outputs | without_secrets(r.marked, shown)}
+            for urn, r in self.by_urn.items()
+        ]
+        return json.dumps({"version": 3, "deployment": {"resources": resources}})
+
     def make_urn(self, parent, type_, name):
         """With the whole chain of parents, as the real engine has it."""
         parents = parent.split("::")[2].removeprefix("pulumi:pulumi:Stack") if parent else ""
@@ -111,7 +126,22 @@ class Run(mocks.MockMonitor):
         return response
 
 
-def run(settings, *, after=None, stack_name="test", clusters=("k8s",), missing=()):
+def differences(before, after):
+    """The names of the resources in which the engine would see a change."""
+
+    def compared(resource):
+        return {key: value for key, value in resource.inputs.items() if key not in ignored}
+
+    changed = set()
+    for urn in before.by_urn.keys() | after.by_urn.keys():
+        old, new = before.by_urn.get(urn), after.by_urn.get(urn)
+        ignored = new.request.ignoreChanges if new else []
+        if not (old and new) or compared(old) != compared(new):
+            changed.add(urn.rpartition("::")[2].removeprefix("k8s/"))
+    return changed
+
+
+def run(settings, *, after=None, stack_name="test", clusters=("k8s",), missing=(), request=None):
     """`after` is the run whose outputs make up the state, and `missing` are names that vCenter lacks."""
     monitor = Run(after, missing)
 
@@ -125,5 +155,6 @@ def run(settings, *, after=None, stack_name="test", clusters=("k8s",), missing=(
             mocks.set_mocks(None, "kubewright", stack_name, False, monitor=monitor, organization="org")
             runner.run(stack.run_pulumi_func(program), context=contextvars.copy_context())
 
-    contextvars.Context().run(in_own_loop)
+    with patch.dict(os.environ, request.environment() if request else {}):
+        contextvars.Context().run(in_own_loop)
     return monitor

@@ -40,7 +40,7 @@ def test_masters_come_in_a_row_and_then_the_workers(founded):
 
 def test_steps_rerun_with_their_machine_and_have_no_delete_script(founded):
     steps = founded.of_type(COMMAND)
-    assert len(steps) == 3 * 4 + 2 * 2
+    assert len(steps) == 3 * 5 + 2 * 2
     for name, step in steps.items():
         assert founded[f"{name.rpartition('/')[0]}/machine"].outputs["moid"] in step.inputs["triggers"]
         assert sorted(step.request.ignoreChanges) == ["connection", "create", "stdin"]

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pulumi
 import pytest
-from tests.program.engine import COMMAND, VM, run
+from tests.program.engine import COMMAND, VM, differences, run
 from tests.support.configs import config, nodes
 
 from kubewright import job
@@ -23,21 +23,6 @@ def small():
 
 def edit(founded, edits):
     return run(config({"addons.kured": True} | edits), after=founded)
-
-
-def differences(before, after):
-    """The names of the resources in which the engine would see a change."""
-
-    def compared(resource):
-        return {key: value for key, value in resource.inputs.items() if key not in ignored}
-
-    changed = set()
-    for urn in before.by_urn.keys() | after.by_urn.keys():
-        old, new = before.by_urn.get(urn), after.by_urn.get(urn)
-        ignored = new.request.ignoreChanges if new else []
-        if not (old and new) or compared(old) != compared(new):
-            changed.add(urn.rpartition("::")[2].removeprefix("k8s/"))
-    return changed
 
 
 def hooked(made):

@@ -2,7 +2,7 @@
 
 from tests.support.configs import config, planned
 
-from kubewright.render.node import cordon, marks, uncordon
+from kubewright.render.node import ADDRESS_LABEL, cordon, marks, uncordon
 
 FOREIGN = {"key": "theirs", "effect": "NoExecute"}
 
@@ -28,7 +28,12 @@ def marked(node, name="w1", workers="w1", **group):
 def test_labels_and_taints_follow_the_config():
     node = marked(fresh(), labels={"kept": "1", "gone": "1"}, taints=["kept=1:NoSchedule", "gone:NoExecute"])
     node = marked(node, labels={"kept": "2"}, taints=["kept=2:NoSchedule"])
-    assert node["metadata"]["labels"] == {"theirs": "1", "kept": "2", "kubewright.io/pool": "general"}
+    assert node["metadata"]["labels"] == {
+        "theirs": "1",
+        "kept": "2",
+        "kubewright.io/pool": "general",
+        ADDRESS_LABEL: "198.51.100.101",
+    }
     assert node["spec"]["taints"] == [FOREIGN, {"key": "kept", "value": "2", "effect": "NoSchedule"}]
 
 
@@ -37,7 +42,11 @@ def test_masters_take_pods_once_the_last_worker_has_left():
     assert len(node["spec"]["taints"]) == 2
     node = marked(node, "cp1", workers="")
     assert node["spec"]["taints"] == [FOREIGN]
-    assert sorted(node["metadata"]["labels"]) == ["node-role.kubernetes.io/control-plane", "theirs"]
+    assert set(node["metadata"]["labels"]) == {
+        "node-role.kubernetes.io/control-plane",
+        "theirs",
+        ADDRESS_LABEL,
+    }
 
 
 def test_a_node_shows_what_it_was_made_from():

@@ -7,6 +7,11 @@ from kubewright.plan.records import Deployed
 from kubewright.spec.parse import parse
 
 REMOVE = object()
+S3 = {
+    "backup.s3": {"url": "https://s3.example.com/backups", "accessKeyId": "kubewright"},
+    "backupPassphrase": "a passphrase for tests",
+    "backupSecretKey": "a-secret-key-for-tests",
+}
 
 
 def address(name):
