@@ -14,8 +14,7 @@ from kubewright.job import SCRIPTS
 
 _TOOLS = (
     "awk base64 basenc bash cat chmod cmp cp cut date du env find grep gzip head install ln mkdir mktemp "
-    "mv od "
-    "openssl readlink rm sed sha256sum sort stat tail tar touch tr wc xargs"
+    "mv od openssl readlink rm sed sha256sum sort stat tail tar timeout touch tr wc xargs"
 )
 _SYSTEM_PATH = re.compile(
     r"(?<![\w/!])/(?=(?:s?bin|boot|etc|home|lib|opt|proc|root|run|srv|sys|tmp|usr|var)\b)"
@@ -53,6 +52,10 @@ class Node:
 
     def input(self, name, text):
         _write(self.job / "inputs" / name, text)
+
+    def inputs(self, **texts):
+        for name, text in texts.items():
+            self.input(name.replace("_", "-"), str(text))
 
     def run(self, snippet, *libraries, ok=True):
         """Returns what the snippet printed, on both streams."""

@@ -68,3 +68,25 @@ def test_a_restart_that_was_cut_short_is_made_up_for(node, service, afterwards):
     node.fake("systemctl")
     node.run(RUN, "common")
     assert service() == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["echo 2 >$file", "chmod 666 $file", "rm $file", "mv $file $ROOT/moved; ln -s $ROOT/moved $file"],
+    ids=["edited", "opened up", "deleted", "linked"],
+)
+def test_a_file_has_drifted_until_it_is_written_again(node, change):
+    start = 'file=$ROOT/etc/conf; write "$ROOT/etc/an other" <<<1'
+    assert node.run(f"{start}; write $file <<<1; drifted", "common") == ""
+    assert node.run(f"{start}; {change}; drifted", "common") == f"{node.root}/etc/conf\n"
+    assert node.run(f"{start}; write $file <<<1; drifted", "common") == ""
+
+
+def test_a_file_that_we_took_back_has_not_drifted(node):
+    assert node.run("write $ROOT/etc/conf <<<1; remove $ROOT/etc/conf; drifted", "common") == ""
+
+
+@pytest.mark.parametrize(("file", "restarts"), [("etc/conf", 1), ("etc/con", 0)])
+def test_a_file_that_is_put_right_restarts_what_runs_on_it(node, service, file, restarts):
+    node.run(f"echo 2 >$ROOT/{file}; printf 1 | write $ROOT/{file}; {RUN}", "common")
+    assert service() == restarts

@@ -18,12 +18,23 @@ REBOOT = "bash files/kubewright-reboot.sh"
 )
 def test_a_master_reboots_only_if_etcd_can_spare_it(node, members, healthy, allowed):
     node.file("run/reboot-required", "")
+    node.fake("kubewright-turn")
     listing = f"printf 'id, %s\\n' {members}" if members else "false"
     node.fake("kubewright-etcdctl", f"if [[ $1 == member ]]; then {listing}; else {str(healthy).lower()}; fi")
     node.run(f"{REBOOT} wanted", ok=allowed)
     assert not node.calls("systemctl")
     node.run(f"{REBOOT} now", ok=allowed)
     assert node.calls("systemctl") == ["systemctl reboot"] * allowed
+
+
+def test_a_master_reboots_only_in_its_turn(node):
+    node.file("run/reboot-required", "")
+    node.fake("kubewright-etcdctl", "echo id, started")
+    node.fake("kubewright-turn", "false")
+    node.run(f"{REBOOT} wanted", ok=False)
+    node.run(f"{REBOOT} now", ok=False)
+    assert [call.split()[1] for call in node.calls("kubewright-turn")] == ["free", "take"]
+    assert not node.calls("systemctl")
 
 
 def test_a_worker_wants_a_reboot_when_its_packages_do(node):
