@@ -19,7 +19,7 @@ IMITATION = (
 )
 
 
-def signing_request(*names, unit=None):
+def signing_request(*names, unit=None, remark=None):
     subject = [(x509.NameOID.ORGANIZATION_NAME, "system:nodes"), (x509.NameOID.COMMON_NAME, "system:node:w1")]
     subject += [(x509.NameOID.ORGANIZATIONAL_UNIT_NAME, unit)] * bool(unit)
     builder = x509.CertificateSigningRequestBuilder(
@@ -27,6 +27,9 @@ def signing_request(*names, unit=None):
     )
     if names:
         builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
+    if remark:
+        comment = x509.ObjectIdentifier("2.16.840.1.113730.1.13")
+        builder = builder.add_extension(x509.UnrecognizedExtension(comment, remark.encode()), critical=False)
     signed = builder.sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256())
     return signed.public_bytes(serialization.Encoding.PEM)
 
@@ -62,6 +65,7 @@ BAD = {
     "a comma in a name": signing_request(x509.DNSName(f"w1, IP Address:{ADDRESS}")),
     "a line break in a name": signing_request(x509.DNSName(f"w1, IP Address:{ADDRESS}\n"), API),
     "a subject that imitates openssl": signing_request(API, unit=IMITATION),
+    "an extension that imitates openssl": signing_request(API, remark=IMITATION),
     "a good request behind a bad one": signing_request(API) + signing_request(HOST, IP),
     "no request at all": b"text",
 }
