@@ -1,5 +1,7 @@
 """A cluster's credentials: which there are, and what derives from them. Pure."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -46,11 +48,15 @@ class Exported(BaseModel):
     format: Literal[1]
     keys: dict[Kind, int]
     pairs: dict[str, Pair]
+    checksum: str
+
+    @staticmethod
+    def checksum_of(keys: Mapping[Kind, int], pairs: Mapping[str, Pair]) -> str:
+        return hashlib.sha256(json.dumps([keys, pairs], sort_keys=True).encode()).hexdigest()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        needed = {label for label in labels(self.progress) if not label.startswith(_OF_THE_MACHINES)}
-        if needed != {*self.pairs}:
+        if self.checksum != self.checksum_of(self.keys, self.pairs):
             raise ValueError("it does not hold the keys that it should")
         return self
 
@@ -105,7 +111,8 @@ class Trust:
         """All that the data needs, and nothing that logs in to a machine."""
         pairs = {label: pair for label, pair in self.pairs.items() if not label.startswith(_OF_THE_MACHINES)}
         keys = {Kind(kind): count for kind, count in self.progress.items() if kind != Kind.SSH}
-        return Exported(format=1, keys=keys, pairs=pairs).model_dump_json(indent=2)
+        checksum = Exported.checksum_of(keys, pairs)
+        return Exported(format=1, keys=keys, pairs=pairs, checksum=checksum).model_dump_json(indent=2)
 
     def seal(self, secret: str) -> str:
         """Changes with a secret, and may be stored in clear: no guess can be tried against it."""

@@ -1,5 +1,6 @@
 """Every kind of key through two rotations in a row, and trust.json."""
 
+import hashlib
 import json
 import subprocess
 from datetime import timedelta
@@ -112,8 +113,12 @@ def test_the_names_in_trust_json_are_a_stored_format(history):
     trust = history[3]
     labels = [f"{name}.2" for name in ("kubernetes-ca", "bridge", "front-proxy-ca", "etcd-ca")]
     labels += ["service-account.2", "secrets-key.1", "secrets-key.2"]
-    assert json.loads(trust.exported()) == {
+    stored = json.loads(trust.exported())
+    assert stored == {
         "format": 1,
+        "checksum": hashlib.sha256(
+            json.dumps([stored["keys"], stored["pairs"]], sort_keys=True).encode()
+        ).hexdigest(),
         "keys": {"ca": 3, "service-account": 3, "secrets": 3},
         "pairs": {label: [trust.pairs[label].public, trust.pairs[label].private] for label in labels},
     }
@@ -123,6 +128,7 @@ def test_the_names_in_trust_json_are_a_stored_format(history):
     "damage",
     [
         pytest.param(lambda text: text[:-200], id="cut short"),
+        pytest.param(lambda text: text.replace("MII", "MIJ", 1), id="a letter changed"),
         pytest.param(lambda text: "", id="empty"),
         pytest.param(lambda text: text.replace('"etcd-ca.1"', '"etcd-ca.2"'), id="a key missing"),
         pytest.param(lambda text: text.replace('"format": 1', '"format": 2'), id="a newer format"),

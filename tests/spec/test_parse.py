@@ -3,7 +3,9 @@ from ipaddress import IPv4Address
 
 import pytest
 from tests.spec.samples import ABSENT, GOOD, assert_begin_with, edited, nodes, problems
+from tests.support.configs import S3, config
 
+from kubewright.problems import Refused
 from kubewright.spec.parse import parse, parse_stack
 from kubewright.spec.rules import warnings
 
@@ -232,3 +234,16 @@ def test_secrets_are_reported_unseen_and_along_with_the_rest():
     found = problems(parse_stack, config, ["kubewright:network"])
     assert_begin_with(found, "network: holds a `secure:`", "docker: is not", "vsphere:password: is stored in")
     assert "hunter2" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("edits", "complaint"),
+    [
+        ({"workerPools.general.nodes": {"w" * 53: "198.51.100.101"}}, "too long for a certificate"),
+        ({"versions.restic": "v0.17.0"}, "versions.restic: v0.17.0 is too old"),
+        (S3 | {"backup.s3": {"url": "http://10.244.0.5/b", "accessKeyId": "a"}}, "backup.s3.url"),
+    ],
+)
+def test_what_would_fail_only_on_a_node_is_refused(edits, complaint):
+    with pytest.raises(Refused, match=complaint):
+        parse(config(edits))

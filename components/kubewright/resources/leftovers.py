@@ -10,7 +10,7 @@ from kubewright.live.failure import Failure
 from kubewright.plan.order import Phase, Task
 from kubewright.resources.base import Action, Context
 from kubewright.resources.config import vsphere_settings
-from kubewright.resources.state import resource_name
+from kubewright.state import resource_name
 
 if TYPE_CHECKING:
     from kubewright.live.clones import Suspect

@@ -34,8 +34,12 @@ def _servers(spec: Spec) -> Iterator[tuple[str, IPv4Address]]:
     hosts = [("network.dnsServers", str(server)) for server in spec.network.dns_servers or []]
     hosts += [("network.ntpServers", server) for server in spec.network.ntp_servers or []]
     hosts += [(_ENDPOINT, (spec.control_plane.endpoint or "").partition(":")[0])]
-    for key, url in spec.mirrors.model_dump(exclude_none=True).items():
-        hosts.append((f"mirrors.{key}", url.split("/")[2].partition(":")[0].lower()))
+    urls = {
+        "mirrors.files": spec.mirrors.files,
+        "mirrors.images": spec.mirrors.images,
+        "backup.s3.url": spec.backup.s3.url,
+    }
+    hosts += [(key, url.split("/")[2].partition(":")[0].lower()) for key, url in urls.items() if url]
     for key, host in hosts:
         if host == "localhost":
             yield key, IPv4Address("127.0.0.1")

@@ -13,6 +13,7 @@ from kubewright.spec.versions import minor, numbers
 
 MAX_NODES = 1000
 MAX_MASTERS = 7
+_LONGEST_NODE_NAME = 64 - len("system:node:")
 
 
 def names_are_valid(spec: Spec) -> Iterator[Problem]:
@@ -28,6 +29,14 @@ def names_are_valid(spec: Spec) -> Iterator[Problem]:
             yield Problem(key, "every machine calls itself by this name. Choose another.")
         elif name.isdigit():
             yield Problem(key, "YAML and resolvers take this name for a number. Begin it with a letter.")
+
+
+def node_names_fit_a_certificate(spec: Spec) -> Iterator[Problem]:
+    for node in spec.nodes():
+        if _LONGEST_NODE_NAME < len(node.name) < 64:
+            yield Problem(
+                node.key, f"is too long for a certificate. Use up to {_LONGEST_NODE_NAME} characters."
+            )
 
 
 def names_are_unique(spec: Spec) -> Iterator[Problem]:
@@ -88,6 +97,11 @@ def containerd_can_work(spec: Spec) -> Iterator[Problem]:
         )
 
 
+def restic_can_work(spec: Spec) -> Iterator[Problem]:
+    if (restic := spec.versions.restic) and numbers(restic) < numbers(versions.RESTIC_FLOOR):
+        yield Problem("versions.restic", f"{restic} is too old. Use {versions.RESTIC_FLOOR} or later.")
+
+
 def taints_are_unique(spec: Spec) -> Iterator[Problem]:
     for pool, group in spec.groups():
         taints = Counter(re.sub("=.*:", ":", taint) for taint in group.taints or [] if taint)
@@ -128,12 +142,14 @@ def _repels_pods(group: Group) -> bool:
 
 RULES = [
     names_are_valid,
+    node_names_fit_a_certificate,
     names_are_unique,
     counts_are_supported,
     api_has_one_address,
     kubernetes_is_supported,
     etcd_can_work,
     containerd_can_work,
+    restic_can_work,
     taints_are_unique,
     dns_can_run,
     s3_is_complete,

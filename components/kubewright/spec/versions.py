@@ -17,6 +17,8 @@ CONTAINERD_FLOOR = {33: "v2.0.4", 34: "v2.1.3", 35: "v2.1.5", 36: "v2.2.0", 37: 
 
 ETCD_FLOOR = "v3.5.24"  # kubeadm's, for an etcd that it does not run itself
 
+RESTIC_FLOOR = "v0.17.1"  # the first whose exit codes tell a missing repository and a wrong passphrase
+
 # For each etcd minor, the patch that every member must reach before moving on to the next minor.
 ETCD_STEPPING_STONES = {(3, 5): "v3.5.32", (3, 6): "v3.6.11"}
 
