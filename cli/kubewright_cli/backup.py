@@ -62,7 +62,10 @@ def list_backups(stack: s.StackName = None, cluster: s.ClusterName = None, as_js
 
 
 def restore(
-    snapshot: Annotated[str, typer.Argument(help="A file, or a name from `kubewright backup list`.")],
+    snapshot: Annotated[str, typer.Argument(help="A file, or a name from `kubewright backup list`.")] = "",
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Go on with one that stopped after etcd was back.")
+    ] = False,
     yes: s.Yes = False,
     stack: s.StackName = None,
     cluster: s.ClusterName = None,
@@ -77,9 +80,16 @@ def restore(
         s.report(_described(loaded.plan.cluster.name, snapshot, intent))
         return yes or s.confirm("Restore it?")
 
+    if bool(snapshot) == finish:
+        s.fail(
+            "Name a snapshot, or give --finish alone. `kubewright backup list` shows the snapshots.",
+            s.REFUSED,
+        )
     with s.reporting():
         loaded = s.load(stack, cluster)
-        if not asyncio.run(Restore(loaded, s.report).run(snapshot, agreed)):
+        if finish:
+            asyncio.run(Restore(loaded, s.report).finish())
+        elif not asyncio.run(Restore(loaded, s.report).run(snapshot, agreed)):
             s.fail("Nothing was changed.")
     more = loaded.deployed.unfinished or any(node.touched for node in loaded.plan.changes.values())
     s.report("The cluster is restored." + " Now run `pulumi up`." * more)
@@ -95,4 +105,5 @@ def _described(cluster: str, snapshot: str, intent: "Intent") -> str:
         "keep the data that it replaces in /var/lib/kubewright/etcd.replaced-TIME",
         "restart every kubelet. Pods that the snapshot knows go on running, and the others stop",
     ]
-    return "\n".join([*lines[:2], *(f"  - {line}" for line in lines[2:])])
+    doubt = "warning: It names a key for Secrets that the stack lacks. Is the stack's state the latest?"
+    return "\n".join([*lines[:2], *(f"  - {line}" for line in lines[2:]), *[doubt] * intent.unknown_keys])

@@ -52,6 +52,8 @@ def rotate(
                     s.REFUSED,
                 )
         s.report("\n".join(_CONSEQUENCES[kind] for kind in moving))
+        if len(loaded.plan.masters) < 3 and moving != ["ssh"]:
+            s.report("With fewer than three masters, the API is away whenever one restarts.")
         if not (yes or s.confirm(f"Rotate these keys of {loaded.plan.cluster.name}?")):
             s.fail("Nothing was changed.")
         while moving:

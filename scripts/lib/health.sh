@@ -10,8 +10,8 @@ etcd_is_healthy() { kubewright-etcdctl endpoint health &>/dev/null; }
 # Unlike the health check, this also holds under an alarm.
 etcd_has_quorum() { kubewright-etcdctl get /kubewright/cluster &>/dev/null; }
 
-# etcd_status FIELD: of the local member, such as DBSize.
-etcd_status() { kubewright-etcdctl endpoint status --write-out fields | awk -v field="\"$1\"" '$1 == field { print $3 }'; }
+# etcd_status FIELD: of the local member, such as dbSize.
+etcd_status() { kubewright-etcdctl endpoint status --write-out json | grep -o "\"$1\":[0-9]*" | cut -d : -f 2; }
 
 etcd_leads() { [[ $(kubewright-etcdctl endpoint status 2>/dev/null) == *', true, false, '* ]]; }
 

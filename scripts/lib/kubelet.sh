@@ -3,7 +3,7 @@
 
 readonly PKI=/var/lib/kubelet/pki JOIN=$KUBERNETES/join.conf
 readonly RUNS_ON=(
-  /usr/local/bin/kubelet "$KUBERNETES"/{kubelet.yaml,kubelet.conf,pki/ca.crt}
+  /usr/local/bin/kubelet "$KUBERNETES"/{kubelet-config.yaml,kubelet.conf,pki/ca.crt}
   /etc/systemd/system/kubelet.service{,.d/flags.conf} "$STATE/kubelet-keys"
 )
 

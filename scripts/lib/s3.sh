@@ -20,6 +20,10 @@ in_repository() {
     timeout "$1" env --chdir "${FOLDER:-.}" restic --quiet --retry-lock 5m "${@:2}"
 }
 
+change_passphrase() {
+  in_repository 60 unlock && in_repository 600 key passwd --new-password-file inputs/s3-passphrase
+}
+
 # open_repository FILE: makes it if there is none. If FILE has the passphrase that opens it, sets ours.
 open_repository() {
   local status=0
@@ -28,8 +32,7 @@ open_repository() {
     0) ;;
     "$NO_REPOSITORY") in_repository 60 init >/dev/null 2>complaint ;;
     "$WRONG_PASSPHRASE")
-      [[ -s $1 ]] && PASSPHRASE_FILE=$1 in_repository 600 key passwd --new-password-file inputs/s3-passphrase \
-        >/dev/null 2>&1 && return
+      [[ -s $1 ]] && PASSPHRASE_FILE=$1 change_passphrase &>/dev/null && return
       echo "it holds backups under another passphrase than backupPassphrase" >complaint
       return 1
       ;;
@@ -40,9 +43,10 @@ open_repository() {
 
 s3_trouble() { echo "cannot use $(input s3-url): $(head -n 1 complaint | cut -c -300)"; }
 
-# upload FILE. Only this cluster's entries ever expire, so a new cluster cannot crowd out a lost one's.
+# upload FILE. Only this stack's entries ever expire, so a stack that was recreated cannot crowd out the lost one's.
 upload() {
-  local folder=$STATE/upload own=(--tag "$(input cluster-id)")
+  local folder=$STATE/upload own=(--tag "$(input stack-tag)")
+  in_repository 60 unlock || true # A master that died at this work has left a lock.
   rm -rf "$folder"
   install -d -m 700 "$folder"
   ln "$1" "$folder/snapshot.db"
@@ -51,8 +55,6 @@ upload() {
     snapshot.db trust.json 2>complaint || { rm -r "$folder" && fail "$(s3_trouble)"; }
   rm -r "$folder"
   note_backup s3
-  # A master that died in the middle of an upload has left a lock.
-  in_repository 60 unlock || true
   in_repository 600 forget "${own[@]}" --group-by '' --keep-last 3 --keep-within 1d \
     --keep-within-daily "$(input s3-keep-days)d" --prune >/dev/null || log "old copies in S3 were not removed"
 }

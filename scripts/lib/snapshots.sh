@@ -31,22 +31,25 @@ keep() {
   sync "$1"
   mv -T "$1" "$SNAPSHOTS/$2"
   sync "$SNAPSHOTS"
-  prune "$SNAPSHOTS/$2"
+  # A restore that fails must still find the snapshot that it was given.
+  [[ $2 == *_before-restore.db ]] || prune "$SNAPSHOTS/$2"
 }
 
+# Whether the snapshots take more than their share of the disk, which is smaller on one that is nearly full.
 is_crowded() {
-  local size
+  local size share=$MOST_PERCENT
   size=$(disk size)
-  (($(du --bytes --summarize "$SNAPSHOTS" | cut -f 1) * 100 > size * MOST_PERCENT)) ||
-    (($(disk avail) * 100 < size * LEAST_FREE_PERCENT))
+  (($(disk avail) * 100 >= size * LEAST_FREE_PERCENT)) || share=$((share / 3))
+  (($(du --bytes --summarize "$SNAPSHOTS" | cut -f 1) * 100 > size * share))
 }
 
-# prune FILE: the oldest go first, and never this one, even if a wrong clock has named it.
+# prune FILE: the oldest go first. The newest of each reason stays, as does this one, whatever a clock named it.
 prune() {
-  local reason files file kept
+  local reason files file kept spared=" $1 "
   for reason in scheduled manual before-upgrade before-restore salvaged; do
     files=("$SNAPSHOTS"/*_"$reason".db) kept=$KEPT_BY_REASON
     [[ $reason != scheduled ]] || kept=$(input keep)
+    spared+="${files[*]: -1} "
     for file in "${files[@]:0:${#files[@]} > kept ? ${#files[@]} - kept : 0}"; do
       [[ $file == "$1" ]] || rm "$file"
     done
@@ -54,7 +57,7 @@ prune() {
   files=("$SNAPSHOTS"/????????T??????Z_*_*.db)
   for file in "${files[@]:0:${#files[@]} > ALWAYS_KEPT ? ${#files[@]} - ALWAYS_KEPT : 0}"; do
     is_crowded || break
-    [[ $file == "$1" ]] || rm "$file"
+    [[ $spared == *" $file "* ]] || rm "$file"
   done
 }
 

@@ -56,7 +56,7 @@ for_each_line() {
 stage_releases() { for_each_line inputs/releases stage; }
 
 pull() {
-  [[ -z $(crictl images --quiet "$1") ]] || return 0
+  ! crictl inspecti "$1" &>/dev/null || return 0
   quietly crictl pull "$1" || { sleep 3 && quietly crictl pull "$1"; } ||
     fail "cannot pull $1. Check the version, and mirrors.images."
 }

@@ -51,14 +51,18 @@ hand_over_address() {
 # hand_over_leadership MEMBER_ID: only the leader can, and for any other member there is nothing to do.
 hand_over_leadership() { kubewright-etcdctl move-leader "$1" &>/dev/null || true; }
 
-# To the first other master whose API server is ready, if there is one.
-step_down() {
+# Prints the ID of the first other member whose API server is ready, if there is one.
+heir() {
   local id address
   while read -r id address; do
-    if api_is_ready "$address:6443"; then
-      hand_over_leadership "$id"
-      hand_over_address
-      return
-    fi
+    ! api_is_ready "$address:6443" || { echo "$id" && return; }
   done < <(other_members)
+}
+
+step_down() {
+  local successor
+  successor=$(heir)
+  [[ -n $successor ]] || return 0
+  hand_over_leadership "$successor"
+  hand_over_address
 }

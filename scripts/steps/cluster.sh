@@ -16,4 +16,7 @@ within 60 api_is_ready "$(input api-address)" ||
   fail "the API does not answer at $(input api-address), though this master serves it" keepalived
 quietly kubewright-etcdctl put /kubewright/cluster "$(input cluster-id)" || fail "etcd takes no write" etcd
 apply_objects
-quietly kubeadm init phase upload-config kubeadm --config kubeadm.yaml || fail "kubeadm cannot store its settings"
+# In a rotation, this master's kubeconfig may not know the CA of the one that holds the API's address.
+sed 's|server: .*|server: https://127.0.0.1:6443|' /etc/kubernetes/super-admin.conf >local.conf
+quietly kubeadm init phase upload-config kubeadm --config kubeadm.yaml --kubeconfig local.conf ||
+  fail "kubeadm cannot store its settings"

@@ -9,12 +9,12 @@ readonly WORTH_BYTES=$((100 << 20))
 
 is_worth_it() {
   local size
-  size=$(etcd_status DBSize)
-  ((size - $(etcd_status DBSizeInUse) > (size / 2 > WORTH_BYTES ? size / 2 : WORTH_BYTES)))
+  size=$(etcd_status dbSize)
+  ((size - $(etcd_status dbSizeInUse) > (size / 2 > WORTH_BYTES ? size / 2 : WORTH_BYTES)))
 }
 
 input_is_true forced || is_worth_it || exit 0
-need_room "$(etcd_status DBSizeInUse)"
+need_room "$(etcd_status dbSizeInUse)"
 # Under the space alarm etcd takes no write, and so no lock.
 if ! input_is_true forced || [[ $(kubewright-etcdctl alarm list) != *NOSPACE* ]]; then
   take_turn

@@ -24,7 +24,7 @@ install_files() {
 # start MEMBERSHIP: returns at once, since a founder is ready only when most founders run.
 start() {
   install -d -m 700 -o etcd -g etcd "$DATA"
-  { input settings && echo "$1"; } | write "$CONFIG"
+  { input settings && echo "$1"; } | write "$CONFIG" 600
   run_etcd
 }
 
@@ -85,7 +85,7 @@ install_files
 if [[ -s inputs/founders ]]; then
   found
 elif input_is_true restoring; then
-  input settings | write "$CONFIG"
+  input settings | write "$CONFIG" 600
 else
   run_as_member
 fi

@@ -20,7 +20,7 @@ install_files() {
   for name in kubelet kubeadm kubectl; do
     activate "$name" "$(input version)"
   done
-  for name in "$KUBERNETES/kubelet.yaml" /etc/systemd/system/kubelet.service{,.d/flags.conf}; do
+  for name in "$KUBERNETES/kubelet-config.yaml" /etc/systemd/system/kubelet.service{,.d/flags.conf}; do
     put "$name" 600
   done
   write "$STATE/kubelet-keys" <inputs/keys

@@ -11,11 +11,15 @@ readonly BEGUN=$STATE/renewing
 # in_last PART: whether any certificate has less than that part of its life left.
 in_last() {
   local file limit=$((EPOCHSECONDS + $(input certificate-minutes) * 60 / $1))
-  ! input_is_true forced && [[ ! -e $BEGUN ]] || return 0
   for file in $(own_certificates); do
     (($(expiry "$file") > limit)) || return 0
   done
   return 1
+}
+
+# Close to the end, to wait for the other masters would be to lose this one too. An operator need not wait for all.
+can_be_spared() {
+  others_serve || in_last 6 || { input_is_true forced && { [[ -n $(heir) ]] || ! api_is_ready; }; }
 }
 
 renew_and_restart() {
@@ -28,16 +32,15 @@ renew_and_restart() {
 
 # An update that has stopped halfway has left keys and CAs that may not match.
 [[ -e $STATE/revision ]] || put_off "an update has not finished on this master. Run \`pulumi up\`."
-in_last 3 || exit 0
-# Close to the end, to wait for the other masters would be to lose this one too.
+input_is_true forced || [[ -e $BEGUN ]] || in_last 3 || exit 0
 if etcd_has_quorum; then
   take_turn
-  others_serve || in_last 6 || put_off "another master's API server is not ready"
+  can_be_spared || put_off "another master's API server is not ready"
   step_down
   renew_and_restart
   wait_for_control_plane
 else
-  in_last 6 || put_off "etcd has no quorum"
+  input_is_true forced || in_last 6 || put_off "etcd has no quorum"
   renew_and_restart
 fi
 log "renewed the certificates"

@@ -13,13 +13,12 @@ examine() {
   is_whole "$INCOMING" || fail "the snapshot is damaged. Choose another."
   is_ours "$INCOMING" || fail "the snapshot is of another cluster."
   etcdutl snapshot status "$INCOMING" --write-out json 2>/dev/null
-  { grep --text --only-matching 'k8s:enc:secretbox:v1:key[0-9]*:' "$INCOMING" || true; } | cut -d : -f 5 | sort -u
+  { grep --text --only-matching 'k8s:enc:secretbox:v1:key[0-9]\{1,6\}:' "$INCOMING" || true; } | cut -d : -f 5 | sort -u
 }
 
 # Beside the data in use, which goes on serving.
 unpack() {
   rm -rf "$RESTORED"
-  need_room "$(stat --format %s "$INCOMING")"
   quietly etcdutl snapshot restore "$INCOMING" --data-dir "$RESTORED" --name "$NODE" \
     --initial-cluster "$(input members)" --initial-cluster-token "$(input token)" \
     --initial-advertise-peer-urls "$(input peer-url)" --bump-revision "$(input bump)" --mark-compacted ||
@@ -40,23 +39,26 @@ start() {
   # From here on, a member without data never founds a cluster.
   { grep -v '^ETCD_INITIAL_CLUSTER' "$CONFIG" && echo "ETCD_INITIAL_CLUSTER=$(input members)" &&
     echo ETCD_INITIAL_CLUSTER_STATE=existing; } >etcd.conf
-  write "$CONFIG" <etcd.conf
+  write "$CONFIG" 600 <etcd.conf
   set_data_aside replaced
   mv -T "$RESTORED" "$DATA"
   sync "$STATE"
   put /etc/kubernetes/policies/encryption.yaml 600
   run_etcd
+  wait_for etcd etcd_has_quorum
+  # The snapshot may have caught the space alarm, or the lock while it was held.
+  quietly kubewright-etcdctl alarm disarm
+  quietly kubewright-etcdctl del /kubewright/turn
+  quietly kubewright-etcdctl put /kubewright/restoring true
 }
 
-# The snapshot may have caught the lock while it was held.
 serve() {
-  wait_for_etcd
-  quietly kubewright-etcdctl del /kubewright/turn
   systemctl start kubelet
   wait_for_control_plane
 }
 
 case $(input stage) in
+  room) need_room $((2 * $(input size))) ;;
   examine) examine ;;
   unpack) unpack ;;
   stop) stop ;;

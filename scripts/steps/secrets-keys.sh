@@ -5,8 +5,11 @@ source lib/health.sh
 source lib/static-pods.sh
 source lib/turn.sh
 
+readonly KEYS=/etc/kubernetes/policies/encryption.yaml
+
+! cmp -s "files$KEYS" "$KEYS" || exit 0
 take_turn
 step_down
-put /etc/kubernetes/policies/encryption.yaml 600
+put "$KEYS" 600
 stop_control_plane
 wait_for_control_plane

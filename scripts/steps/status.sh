@@ -32,7 +32,10 @@ backups() {
 
 etcd_member() { kubewright-etcdctl endpoint status --write-out json 2>/dev/null | sed -n 's/^\[{/etcd &/p'; }
 
-etcd_quorum() { ! etcd_has_quorum || echo quorum; }
+etcd_quorum() {
+  local restoring
+  restoring=$(kubewright-etcdctl get /kubewright/restoring 2>/dev/null) && printf '%s\n' quorum ${restoring:+restoring}
+}
 
 nodes() {
   local ready='{.status.conditions[?(@.type=="Ready")].status}'

@@ -8,5 +8,5 @@ stop() { ! systemctl is-enabled --quiet "$1" 2>/dev/null || systemctl disable --
 
 stop keepalived
 stop kubelet
-stop_control_plane
+stop_control_plane || log "the control plane did not stop in good order"
 drop_pods

@@ -154,7 +154,7 @@ def test_extra_arguments_and_certificate_names_come_and_go(stack):
     stack.config["network"]["dnsServers"] = [address(1), address(254)]
     stack.up()
     assert stack.on("w2", "cat /etc/resolv.conf").split()[1::2] == [address(1), address(254)]
-    assert stack.on("w2", "crictl images --quiet registry.k8s.io/pause:3.10")
+    assert stack.on("w2", "crictl inspecti registry.k8s.io/pause:3.10")
     assert present() == {True}
     for part, (_, flag, _) in flags.items():
         stack.unset_flag(part, flag)

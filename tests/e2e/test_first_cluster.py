@@ -112,10 +112,10 @@ def test_secrets_are_encrypted_in_etcd_and_requests_are_audited(dev):
 
 
 def test_workers_keep_no_authority_and_no_node_keeps_a_job_or_its_boot_key(dev):
-    assert dev.on("w1", "find /etc/kubernetes -type f -printf '%f\\n' | sort").split() == [
+    assert dev.on("w1", "find /etc/kubernetes -type f -printf '%f\\n' | LC_ALL=C sort").split() == [
         "ca.crt",
+        "kubelet-config.yaml",
         "kubelet.conf",
-        "kubelet.yaml",
     ]
     for node in NODES:
         assert dev.on(node, "find /run -maxdepth 1 -type d -name 'kubewright.*'") == ""

@@ -48,10 +48,12 @@ def test_repair_puts_files_and_services_right(stack):
     files = ["/etc/etcd/etcd.conf", "/etc/kubernetes/manifests/kube-scheduler.yaml"]
     written, others = stack.on("cp2", f"cat {' '.join(files)}"), stack.processes(["cp1", "cp3"])
     stack.on("cp2", f"echo ETCD_LOG_LEVEL=loud >>{files[0]}; systemctl restart etcd; echo rot >{files[1]}")
-    stack.on("w1", "chmod 666 /etc/kubernetes/kubelet.yaml; rm /etc/crictl.yaml; systemctl stop kubelet")
+    stack.on(
+        "w1", "chmod 666 /etc/kubernetes/kubelet-config.yaml; rm /etc/crictl.yaml; systemctl stop kubelet"
+    )
     web, nodes = data.containers(stack, "-l", "app=web"), stack.status()["nodes"]
     assert (nodes["cp2"]["drifted"], nodes["cp2"]["etcd"]) == (files, "down")
-    assert nodes["w1"]["drifted"] == ["/etc/crictl.yaml", "/etc/kubernetes/kubelet.yaml"]
+    assert nodes["w1"]["drifted"] == ["/etc/crictl.yaml", "/etc/kubernetes/kubelet-config.yaml"]
     assert nodes["w1"]["stopped"] == ["kubelet"]
     stack.kubewright("repair", "w1")
     stack.kubewright("repair", "cp2")

@@ -119,7 +119,7 @@ def test_masters_alone_found_one_etcd_and_take_pods(count):
     made = run(config(NO_ADDONS, masters=" ".join(names), workers=""))
     (founders,) = {made[f"k8s/{name}/etcd"].job["inputs/founders"] for name in names}
     assert founders.count(":2380") == count
-    assert "NoSchedule" not in made["k8s/cp1/kubelet"].job["files/etc/kubernetes/kubelet.yaml"]
+    assert "NoSchedule" not in made["k8s/cp1/kubelet"].job["files/etc/kubernetes/kubelet-config.yaml"]
     assert bool(made.of_type(RULE)) == (count > 1)
 
 

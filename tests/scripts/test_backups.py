@@ -96,8 +96,8 @@ def test_each_reason_is_counted_apart(node):
 
 @pytest.mark.parametrize(
     ("size", "free", "days"),
-    [(10**8, 9 * 10**7, [1, 2, 3, 4, 9]), (17 * 10**6, 10**7, [3, 4, 9]), (10**8, 10**7, [4, 9])],
-    ids=["roomy", "too large a share", "too little free"],
+    [(10**8, 9 * 10**7, [1, 2, 3, 4, 9]), (17 * 10**6, 10**7, [3, 4, 9]), (3 * 10**7, 10**6, [4, 9]), (10**9, 10**7, [1, 2, 3, 4, 9])],
+    ids=["roomy", "too large a share", "too little free", "filled by others"],
 )
 def test_on_a_crowded_disk_the_oldest_go_but_two_stay(node, size, free, days):
     node.inputs(keep=48)
@@ -106,6 +106,17 @@ def test_on_a_crowded_disk_the_oldest_go_but_two_stay(node, size, free, days):
     disk(node, size, free)
     receive(node, name(9))
     assert kept(node) == [name(day) for day in days]
+
+
+def test_a_crowded_disk_keeps_the_newest_of_each_reason_and_what_is_being_restored(node):
+    for other in (name(3, "manual"), name(4), name(5)):
+        node.file(f"{FOLDER}/{other}", "x" * 10**6)
+    disk(node, 10**6, 10)
+    receive(node, name(8, "before-restore"))
+    assert len(kept(node)) == 6
+    snapshot(node)
+    receive(node, name(9))
+    assert kept(node) == [name(3, "manual"), name(8, "before-restore"), name(9)]
 
 
 def test_a_slow_clock_does_not_cost_the_new_snapshot(node):
@@ -118,7 +129,7 @@ def test_a_slow_clock_does_not_cost_the_new_snapshot(node):
 def restic(node):
     """Returns what sets restic's exit codes, by subcommand."""
     node.inputs(s3_url="https://s3.example.com/b", s3_access_key="id", s3_region="", s3_keep_days=30)
-    node.inputs(s3_secret_key="hunter2", s3_passphrase="hunter3", cluster_name="k8s")
+    node.inputs(s3_secret_key="hunter2", s3_passphrase="hunter3", cluster_name="k8s", stack_tag="ours")
     node.inputs(releases="restic v1 file sums\n", **{"trust.json": "{}"})
     node.fake("readlink", "echo /restic/v1/restic")
 
@@ -136,14 +147,14 @@ def subcommands(node):
 @pytest.mark.parametrize(
     ("codes", "called", "cause"),
     [
-        ({}, "cat backup unlock forget", None),
-        ({"cat": 10}, "cat init backup unlock forget", None),
-        ({"forget": 1}, "cat backup unlock forget", None),
+        ({}, "cat unlock backup forget", None),
+        ({"cat": 10}, "cat init unlock backup forget", None),
+        ({"forget": 1}, "cat unlock backup forget", None),
         ({"cat": 10, "init": 1}, "cat init", "refused"),
         ({"cat": 12}, "cat", "it holds backups under another passphrase"),
         ({"cat": 1}, "cat", "refused"),
         ({"cat": 124}, "cat", "refused"),
-        ({"backup": 3}, "cat backup", "refused"),
+        ({"backup": 3}, "cat unlock backup", "refused"),
     ],
 )
 def test_old_copies_in_s3_expire_only_after_an_upload(node, restic, codes, called, cause):
@@ -171,7 +182,7 @@ def test_a_new_passphrase_is_set_with_the_last_one(node, restic, last, opens):
     node.file("last", last)
     node.fake("restic", '[[ $(<"$RESTIC_PASSWORD_FILE") == old ]] || exit 12')
     node.run("open_repository $ROOT/last || exit 1", "common", "s3", ok=opens)
-    assert node.calls("restic")[-1].endswith("key passwd --new-password-file inputs/s3-passphrase")
+    assert node.calls("restic")[-1].endswith("key passwd --new-password-file inputs/s3-passphrase") == opens
 
 
 def test_the_metrics_give_the_age_of_each_backup(node):

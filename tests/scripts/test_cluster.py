@@ -1,5 +1,6 @@
 def test_kubeadms_remarks_and_run_on_separators_do_not_reach_kubectl(node):
     node.fake("curl")
+    node.file("etc/kubernetes/super-admin.conf", "")
     node.fake("kubewright-etcdctl")
     node.fake("cat", "true")
     node.fake("kubeadm", "printf '[patches] a: b: c\\n---\\na: 1\\n---b: 2\\n'")

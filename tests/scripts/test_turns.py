@@ -77,6 +77,14 @@ def test_a_master_renews_within_its_turn_and_after_stepping_down(master):
     assert tuple(word for call in master.calls("") for word in words if word in call) == words
 
 
+def test_an_operator_cannot_stop_the_only_api_server_that_is_ready(master):
+    expiring(master, 600)
+    master.inputs(forced="true")
+    master.fake("curl", "[[ $* == *127.0.0.1* ]]")
+    assert "API server is not ready" in master.run(RENEW, ok=False)
+    assert not master.calls("renewed")
+
+
 def test_a_renewal_that_was_cut_short_frees_the_turn_and_is_made_up_for(master):
     expiring(master, 190)
     master.fake("renewed", "false")
@@ -89,7 +97,7 @@ def test_a_renewal_that_was_cut_short_frees_the_turn_and_is_made_up_for(master):
 
 
 def defragments(node, size, in_use):
-    node.file("sizes", f'"DBSize" : {size * MIB}\n"DBSizeInUse" : {in_use * MIB}\n')
+    node.file("sizes", f'[{{"Status":{{"dbSize":{size * MIB},"dbSizeInUse":{in_use * MIB}}}}}]')
     node.run(DEFRAG)
     return any(call.endswith(" defrag") for call in node.calls("kubewright-etcdctl"))
 

@@ -1,6 +1,5 @@
 """The snapshots on the masters, and moving them."""
 
-from contextlib import suppress
 from itertools import takewhile
 
 from kubewright.live.facts import Snapshot, survey
@@ -14,17 +13,29 @@ LOCAL_ONLY = {"s3-url": ""}
 
 
 async def hand_on(site: Site, newcomer: Host) -> None:
-    """Gives a new master the newest snapshot. One that is damaged or out of reach is passed over."""
+    """Gives a new master the newest snapshot of each reason, before the next master may go."""
     others = {host.name: host for host in site.present(masters_only=True) if host.name != newcomer.name}
     for master in takewhile(lambda master: master.name != newcomer.name, site.plan.masters):
         others[master.name] = site.host(master)  # Its turn is over, so it may have a new VM.
     facts, _ = await survey(site, [*others.values()], "backups")
-    snapshots = [snapshot for found in facts.values() for snapshot in found.snapshots]
-    for snapshot in sorted(snapshots, key=lambda snapshot: snapshot.name, reverse=True)[:3]:
-        with suppress(Failure):
+    found = sorted((item for known in facts.values() for item in known.snapshots), key=lambda item: item.name)
+    for reason in sorted({snapshot.reason for snapshot in found}):
+        await _first_that_arrives(site, [item for item in found if item.reason == reason][::-1], newcomer)
+
+
+async def _first_that_arrives(site: Site, snapshots: list[Snapshot], newcomer: Host) -> None:
+    for snapshot in snapshots[:3]:
+        try:
             await send(site, snapshot, newcomer)
             await site.run_task("receive", newcomer, name=snapshot.name)
             return
+        except Failure as failure:
+            cause = failure
+    assert snapshot.holder
+    raise Failure(
+        f"{newcomer.name} cannot get the backup {snapshot.name}: {cause}\n"
+        f"If it is damaged, delete it from {FOLDER} on {snapshot.holder.name}. Then run `pulumi up` again."
+    )
 
 
 async def send(site: Site, snapshot: Snapshot, to: Host) -> None:

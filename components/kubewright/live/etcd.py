@@ -10,7 +10,9 @@ from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.live.masters import AnyMaster
 from kubewright.live.ssh import Host, Ssh
 from kubewright.plan.quorum import Member
-from kubewright.render.etcd import CTL, client_url
+from kubewright.render.etcd import CTL, RESTORING, client_url
+
+UNFINISHED_RESTORE = "A restore did not finish. Run `kubewright restore --finish`."
 
 
 class Etcd:
@@ -21,6 +23,9 @@ class Etcd:
 
     async def members(self) -> list[Member]:
         """Raises Unreachable if there is no quorum."""
+        # Until then the API servers may need keys that a master's steps would take away.
+        if await self.masters.output([CTL, "get", RESTORING]):
+            raise Failure(UNFINISHED_RESTORE)
         listed = await self._listed()
         addresses = {member_id: address for member_id, (address, _) in listed.items()}
         endpoints = ",".join(map(client_url, addresses.values()))

@@ -107,7 +107,7 @@ class Update:
 
     async def _await_restore(self) -> None:
         try:
-            await self._site.etcd.masters.choose()
+            await self._site.etcd.members()
         except Unreachable:
             raise Failure(
                 "The masters' VMs are ready, and etcd has no quorum. Nothing was started on the new ones. "

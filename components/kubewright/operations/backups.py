@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 from kubewright.live.backups import FOLDER, LOCAL_ONLY
 from kubewright.live.facts import Facts, Snapshot, survey
@@ -13,6 +14,8 @@ from kubewright.live.failure import Failure
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.operations.stack import Report
+from kubewright.render.etcd import DATA
+from kubewright.render.upkeep import stack_tag
 
 S3_PREFIX = "s3:"
 _CHUNK, _CHECKSUM = 2**20, 32
@@ -32,7 +35,7 @@ async def listed(site: Site) -> tuple[list[Snapshot], list[str]]:
                     datetime.fromisoformat(entry["time"]).astimezone(UTC).replace(microsecond=0),
                     S3_PREFIX + entry["short_id"],
                     entry.get("summary", {}).get("total_bytes_processed"),
-                    next((tag for tag in entry["tags"] if tag != site.trust.cluster_id), ""),
+                    next((tag for tag in entry["tags"] if tag != stack_tag(site.trust)), ""),
                     None,
                 )
                 for entry in json.loads(text) or []
@@ -63,19 +66,23 @@ async def take(site: Site, output: Path | None, report: Report) -> str:
 async def _survivor(site: Site, answering: list[Facts]) -> Host:
     """Of the masters that hold data, the one that is furthest, as far as they can tell."""
     for found in sorted(answering, key=lambda found: -found.etcd.get("header", {}).get("revision", 0)):
-        if await site.ssh.answers(found.host, ["test", "-e", "/var/lib/kubewright/etcd/member"]):
+        if await site.ssh.answers(found.host, ["test", "-e", f"{DATA}/member"]):
             return found.host
     raise Failure("No master that answers holds any data. `kubewright backup list` shows what is left.")
 
 
 async def _download(chunks: AsyncIterator[bytes], target: Path) -> None:
     """Readable by its owner alone. The target appears whole and verified, or not at all."""
-    with NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.") as draft:
-        async for chunk in chunks:
-            draft.write(chunk)
-        draft.flush()
-        verify(Path(draft.name))
-        target.hardlink_to(draft.name)
+    with TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
+        draft = Path(folder, target.name)
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            async for chunk in chunks:
+                file.write(chunk)
+            file.flush()
+            os.fsync(file)
+        verify(draft)
+        draft.rename(target)
 
 
 def verify(path: Path) -> None:

@@ -1,19 +1,21 @@
 """After a restore, brings the cluster's own objects from the snapshot's time to the stack's."""
 
 import json
+from dataclasses import replace
 
 from kubewright.job import Job
 from kubewright.live import keys, lock
 from kubewright.live.api import annotations
 from kubewright.live.concurrency import each
-from kubewright.live.failure import Failure, Unreachable, attempts
+from kubewright.live.failure import Failure, attempts
 from kubewright.live.readiness import system_workloads, wait_until_ready
-from kubewright.live.settling import mark
+from kubewright.live.settling import mark, resolve_names
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.operations.stack import Report, Stack
 from kubewright.render.addons import LABEL
-from kubewright.render.control_plane import cluster_job
+from kubewright.render.control_plane import ENCRYPTION, cluster_job, encryption_config
+from kubewright.render.etcd import CTL, RESTORING
 from kubewright.render.node import STATUS
 
 _ADDON_KINDS = (
@@ -22,32 +24,49 @@ _ADDON_KINDS = (
 )
 
 
-async def catch_up(stack: Stack, site: Site, report: Report) -> None:
-    report("Bringing the nodes and add-ons up to date")
-    plan, nodes = site.plan, await site.api.items("nodes")
-    for node in nodes:
-        if STATUS in annotations(node) and node["metadata"]["name"] not in plan.deployed.nodes:
-            await site.api.delete("node", node["metadata"]["name"])
-    await lock.release(site.api)
+async def catch_up(stack: Stack, site: Site, masters: list[Host], report: Report) -> None:
+    """The nodes come first, since a webhook that needs them could refuse any other write."""
+    report("Bringing the nodes, keys and add-ons up to date")
+    plan, back = site.plan, await _nodes(site, report)
+    await keys.reissue(site)
+    files = {ENCRYPTION: encryption_config(site.trust.accepted("secrets-key"))}
+    for host in masters:
+        await site.ssh.job(host, replace(site.task("secrets-keys", host, forced=True), files=files))
     await keys.republish_authorities(site)
     await site.ssh.job(await site.api.masters.choose(), cluster_job(plan, site.trust))
     await _addons(stack, site)
-    registered = {node["metadata"]["name"]: node["spec"].get("podCIDR", "") for node in nodes}
-    back = []
+    await lock.release(site.api)
+    await site.etcd.masters.output([CTL, "del", RESTORING])
+    report("Waiting for the nodes and the system's pods")
+    addons = plan.cluster.addons
+    try:
+        await wait_until_ready(site.api, back, system_workloads(addons), network="flannel" in addons)
+        if {"flannel", "kubeDns"} <= {*addons}:
+            await resolve_names(site, masters[0])
+    except Failure as failure:
+        report(f"warning: {failure}\nSee `kubewright status`.")
+
+
+async def _nodes(site: Site, report: Report) -> list[str]:
+    """Returns those that are back."""
+    known, back = site.plan.deployed.nodes, []
+    ranges = {}
+    for node in await site.api.items("nodes"):
+        ranges[name := node["metadata"]["name"]] = node["spec"].get("podCIDR", "")
+        if STATUS in annotations(node) and name not in known:
+            await site.api.delete("node", name)
 
     async def bring_back(host: Host) -> None:
         try:
-            await rejoin(site, host, registered.get(host.name, ""))
+            await rejoin(site, host, ranges.get(host.name, ""))
             back.append(host.name)
-        except Unreachable as silence:
-            report(f"warning: {silence}. Once it is back, run `kubewright repair {host.name}`.")
+        except Failure as failure:
+            report(f"warning: {failure}. Mend that, and run `kubewright repair {host.name}`.")
 
     # A worker that has yet to join is the next update's work.
-    joined = {name for name, known in plan.deployed.nodes.items() if known.done or not known.begun.pool}
+    joined = {name for name, node in known.items() if node.done or not node.begun.pool}
     await each([host for host in site.present() if host.name in joined], bring_back)
-    report("Waiting for the nodes and the system's pods")
-    addons = plan.cluster.addons
-    await wait_until_ready(site.api, back, system_workloads(addons), network="flannel" in addons)
+    return back
 
 
 async def rejoin(site: Site, host: Host, pod_range: str) -> None:
@@ -56,7 +75,7 @@ async def rejoin(site: Site, host: Host, pod_range: str) -> None:
     async for _ in attempts(120, pause=1):
         if await site.api.get("node", host.name):
             return await mark(site, node) if (node := site.plan.changes.get(host.name)) else None
-    raise Failure(f"{host.name} has not registered again. Run `kubewright repair {host.name}`.")
+    raise Failure(f"{host.name} has not registered again")
 
 
 async def _addons(stack: Stack, site: Site) -> None:

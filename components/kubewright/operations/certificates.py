@@ -56,7 +56,9 @@ async def renew(stack: Stack, report: Report) -> None:
     masters, workers = [node for node in nodes if node.master], [node for node in nodes if not node.master]
 
     async def renew_kubelet(node: Change) -> None:
-        await site.ssh.job(site.host(node), renewal_job(plan, node, stack.trust))
+        # Where a rotation has stopped halfway, the job would bring CAs that the node is not ready for.
+        if node.applied and node.applied.kubelet.keys == node.wanted.kubelet.keys:
+            await site.ssh.job(site.host(node), renewal_job(plan, node, stack.trust))
 
     for master in masters:
         report(f"Renewing {master.name}")
@@ -67,6 +69,9 @@ async def renew(stack: Stack, report: Report) -> None:
     if workers:
         report("Renewing the workers")
         await each(workers, renew_kubelet)
-    await each(nodes, lambda node: settle(site, node))
+    if stack.deployed.unfinished:
+        report("The last update did not finish. Run `pulumi up`, which renews what it has yet to change.")
+    else:
+        await each(nodes, lambda node: settle(site, node))
     if silent:
         raise Failure(f"{' '.join(text + '.' for text in silent.values())} Run this again once it is back.")

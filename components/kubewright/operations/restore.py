@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kubewright.job import Job
-from kubewright.live import keys, settling
 from kubewright.live.backups import INCOMING, LOCAL_ONLY, send
 from kubewright.live.concurrency import each
 from kubewright.live.facts import Facts, survey
@@ -19,9 +18,9 @@ from kubewright.live.ssh import Host
 from kubewright.operations import backups
 from kubewright.operations.catching_up import catch_up
 from kubewright.operations.stack import Report, Stack
-from kubewright.pki import Pair
 from kubewright.plan.change import Change
 from kubewright.render import control_plane, etcd, kubelet
+from kubewright.spec.versions import numbers
 
 # The new revision follows the clock, faster than any etcd writes. So it is above every earlier one, also
 # where the same snapshot is restored twice, or the masters that knew the last revision are gone.
@@ -38,11 +37,15 @@ class Intent(NamedTuple):
     blank: list[str]
     """Masters with a new VM."""
     serving: bool
+    retired_keys: bool
+    """Its Secrets need keys from before a rotation."""
+    unknown_keys: bool
 
 
 class Restore:
     def __init__(self, stack: Stack, report: Report) -> None:
         self._stack, self._site, self._report = stack, stack.site(), report
+        self._lock = MasterLock(self._site.etcd, f"restore/{secrets.token_hex(4)}")
         nodes, changes = stack.deployed.nodes, stack.plan.changes
         masters = self._site.present(masters_only=True)
         self._blank = [
@@ -57,25 +60,35 @@ class Restore:
     async def run(self, snapshot: str, confirm: Callable[[Intent], bool]) -> bool:
         """Returns whether it was confirmed. Until then, and for a bad snapshot, nothing is changed."""
         facts = await self._reach_all()
-        serving = [found.host for found in facts.values() if found["quorum"]]
-        lock = MasterLock(self._site.etcd, f"restore/{secrets.token_hex(4)}")
         try:
             await self._deliver(snapshot, self._members[0])
-            summary, *needed = (await self._stage("examine", self._members[0])).splitlines()
-            status, secrets_keys = json.loads(summary), self._keys_for(needed)
-            names = [host.name for host in self._members]
-            blank = [master.name for master in self._blank]
-            if not confirm(Intent(status["revision"], status["totalKey"], names, blank, bool(serving))):
+            intent = await self._examine(facts)
+            if not confirm(intent):
                 return False
-            if serving and not any(found.alarms for found in facts.values()):
-                await lock.take(patience=100)
-            await self._replace(status["revision"], facts, secrets_keys, serving, lock)
+            await self._replace(intent, facts)
         finally:
-            await lock.release()
+            await self._lock.release()
             with suppress(Failure):
                 await each(self._members, lambda host: self._stage("discard", host))
-        await self._finish(secrets_keys)
+        await self.finish()
         return True
+
+    async def finish(self) -> None:
+        """What follows once etcd runs on the snapshot. It can be repeated, and bears a dead master."""
+        site, plan, trust = self._site, self._stack.plan, self._stack.trust
+        facts, _ = await survey(site, self._members, "etcd_quorum")
+        if not any(found["restoring"] for found in facts.values()):
+            raise Failure("etcd is not in the middle of a restore. Run `kubewright restore SNAPSHOT`.")
+        masters = [found.host for found in facts.values()]
+        blank = [master for master in self._blank if master.name in facts]
+        try:
+            await each(blank, lambda new: site.ssh.job(site.host(new), kubelet.kubelet_job(plan, new, trust)))
+            await each(masters, lambda host: self._stage("serve", host))
+            await catch_up(self._stack, site, masters, self._report)
+        except Failure as failure:
+            raise Failure(
+                f"{failure}\nThe data is back. Mend that, and run `kubewright restore --finish`."
+            ) from None
 
     async def _reach_all(self) -> dict[str, Facts]:
         """A master that is left out could come back with the old data."""
@@ -90,51 +103,67 @@ class Restore:
         return facts
 
     async def _deliver(self, snapshot: str, to: Host) -> None:
+        site = self._site
         if (file := Path(snapshot)).is_file():
             backups.verify(file)
-            return await self._site.ssh.write(to, INCOMING, backups.read(file))
-        known, gaps = await backups.listed(self._site)
+            await self._need_room(file.stat().st_size)
+            await site.ssh.write(to, INCOMING, backups.read(file))
+            return
+        known, gaps = await backups.listed(site)
         if not (found := next((item for item in known if item.name == snapshot), None)):
             raise Failure(" ".join([f"{snapshot} is no file, and not in `kubewright backup list`.", *gaps]))
+        await self._need_room(found.size or 0)
         if found.holder:
-            return await send(self._site, found, to)
-        await self._site.run_task("remote-backups", to, id=snapshot.removeprefix(backups.S3_PREFIX))
-        return None
+            await send(site, found, to)
+        else:
+            await site.run_task("remote-backups", to, id=snapshot.removeprefix(backups.S3_PREFIX))
 
-    def _keys_for(self, needed: list[str]) -> Mapping[int, Pair]:
-        trust, generations = self._stack.trust, {int(name.removeprefix("key")) for name in needed}
-        if generations - {*trust.every_secrets_key}:
+    async def _need_room(self, size: int) -> None:
+        await each(self._members, lambda host: self._stage("room", host, size=str(size)))
+
+    async def _examine(self, facts: dict[str, Facts]) -> Intent:
+        summary, *names = (await self._stage("examine", self._members[0])).splitlines()
+        status, trust, runs = (
+            json.loads(summary),
+            self._stack.trust,
+            self._stack.plan.cluster.versions["etcd"],
+        )
+        if numbers(status.get("version", ""))[:2] > numbers(runs)[:2]:
             raise Failure(
-                "The snapshot's Secrets need a key that is newer than the stack's state. "
-                "Import the state from after the last rotation, or choose an older snapshot."
+                f"The snapshot is of etcd {status['version']}, which {runs} cannot read. Raise versions.etcd."
             )
-        accepted = trust.accepted("secrets-key")
-        return trust.every_secrets_key if generations - {*accepted} else accepted
+        # Any object may hold text that looks like the name of a key, so an unknown one is no proof.
+        named = {int(name.removeprefix("key")) for name in names}
+        return Intent(
+            revision=status["revision"],
+            objects=status["totalKey"],
+            masters=[host.name for host in self._members],
+            blank=[master.name for master in self._blank],
+            serving=any(found["quorum"] for found in facts.values()),
+            retired_keys=bool(named & {*trust.every_secrets_key} - {*trust.accepted("secrets-key")}),
+            unknown_keys=bool(named - {*trust.every_secrets_key}),
+        )
 
-    async def _replace(
-        self,
-        revision: int,
-        facts: dict[str, Facts],
-        secrets_keys: Mapping[int, Pair],
-        serving: list[Host],
-        lock: MasterLock,
-    ) -> None:
-        site, (first, *others) = self._site, self._members
+    async def _replace(self, intent: Intent, facts: dict[str, Facts]) -> None:
+        site, trust, (first, *others) = self._site, self._stack.trust, self._members
+        if intent.serving and not any(found.alarms for found in facts.values()):
+            await self._lock.take(patience=100)
         seen = [found.etcd["header"]["revision"] for found in facts.values() if found.etcd]
-        target = max(int(time.time() * _REVISIONS_A_SECOND), max([revision, *seen]) + _LEAST_BUMP)
-        inputs = {"bump": str(target - revision), "token": secrets.token_hex(8)}
+        target = max(int(time.time() * _REVISIONS_A_SECOND), max([intent.revision, *seen]) + _LEAST_BUMP)
+        bump, token = str(target - intent.revision), secrets.token_hex(8)
         self._report("Unpacking the snapshot on each master")
         await each(others, lambda host: site.ssh.write(host, INCOMING, site.ssh.read(first, INCOMING)))
         await each(self._blank, self._equip)
-        await each(self._members, lambda host: self._stage("unpack", host, None, **inputs))
-        if serving:
+        await each(self._members, lambda host: self._stage("unpack", host, bump=bump, token=token))
+        for found in [found for found in facts.values() if found["quorum"]][:1]:
             with suppress(Failure):  # The data folders are kept in any case.
-                name = await site.run_task("backup", serving[0], reason="before-restore", **LOCAL_ONLY)
+                name = await site.run_task("backup", found.host, reason="before-restore", **LOCAL_ONLY)
                 self._report(f"To undo this restore: kubewright restore {name.strip()}")
-        lock.abandon()
+        self._lock.abandon()
         self._report("Stopping the control plane and etcd")
         await each(self._members, lambda host: self._stage("stop", host))
         self._report("Starting them on the restored data")
+        secrets_keys = trust.every_secrets_key if intent.retired_keys else trust.accepted("secrets-key")
         files = {control_plane.ENCRYPTION: control_plane.encryption_config(secrets_keys)}
         await each(self._members, lambda host: self._stage("start", host, files))
 
@@ -143,22 +172,6 @@ class Restore:
         plan, trust, host = self._stack.plan, self._stack.trust, self._site.host(master)
         await self._site.ssh.job(host, etcd.etcd_job(plan, master, trust, restoring=True))
         await self._site.ssh.job(host, control_plane.control_plane_job(plan, master, trust))
-
-    async def _finish(self, secrets_keys: Mapping[int, Pair]) -> None:
-        site, plan, trust = self._site, self._stack.plan, self._stack.trust
-        await each(
-            self._blank, lambda node: site.ssh.job(site.host(node), kubelet.kubelet_job(plan, node, trust))
-        )
-        await each(self._members, lambda host: self._stage("serve", host))
-        await catch_up(self._stack, site, self._report)
-        await keys.reissue(site)
-        if secrets_keys != (accepted := trust.accepted("secrets-key")):
-            self._report("Taking the retired keys for Secrets away again")
-            files = {control_plane.ENCRYPTION: control_plane.encryption_config(accepted)}
-            for host in self._members:
-                await site.ssh.job(host, Job("secrets-keys", site.task("", host, forced=True).inputs, files))
-        if {"flannel", "kubeDns"} <= {*plan.cluster.addons}:
-            await settling.resolve_names(site, self._members[0])
 
     async def _stage(
         self, stage: str, host: Host, files: Mapping[str, str] | None = None, **more: str

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from kubewright import rotation
+from kubewright.live.etcd import UNFINISHED_RESTORE
 from kubewright.live.facts import Facts, moment, survey
 from kubewright.live.failure import Failure
 from kubewright.live.vcenter import Login, power_states
@@ -73,6 +74,7 @@ def judged(
     upload = max((moment(stamp) for found in facts.values() for stamp in found["uploaded"]), default=None)
     attention = [
         *complaints,
+        *[UNFINISHED_RESTORE] * any(found["restoring"] for found in facts.values()),
         *_of_the_stack(stack),
         *(f"{node.name}: {text}" for node in nodes for text in _of_a_node(stack, node, now)),
         *_of_the_cluster(stack, nodes, upload, now),

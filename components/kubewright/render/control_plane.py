@@ -65,6 +65,7 @@ def _controller_manager(plan: Plan) -> dict[str, str]:
         "cluster-signing-cert-file": f"{_PKI}/signing-ca.crt",
         "cluster-signing-duration": f"{plan.spec.certificate_minutes}m",
         "profiling": "false",
+        "terminated-pod-gc-threshold": "2500",
     } | plan.spec.extra_args.controller_manager
 
 

@@ -7,6 +7,8 @@ from kubewright.plan.records import digest
 from kubewright.render.text import exec_start
 from kubewright.trust import Trust
 
+DATA = "/var/lib/kubewright/etcd"
+RESTORING = "/kubewright/restoring"  # A key that etcd has from the moment of a restore until its end.
 CTL = "/usr/local/sbin/kubewright-etcdctl"
 TURN = "/usr/local/sbin/kubewright-turn"
 
@@ -32,7 +34,6 @@ def founders(plan: Plan) -> str:
 def settings(name: str, address: str) -> str:
     values = {
         "NAME": name,
-        "DATA_DIR": "/var/lib/kubewright/etcd",
         "LISTEN_CLIENT_URLS": f"{client_url(address)},{client_url('127.0.0.1')}",
         "ADVERTISE_CLIENT_URLS": client_url(address),
         "LISTEN_PEER_URLS": peer_url(address),
@@ -53,8 +54,8 @@ def _variables(values: dict[str, str]) -> str:
 
 
 def flags(address: str) -> dict[str, str]:
-    """Those that `extraArgs` may replace."""
     return {
+        "data-dir": DATA,  # As a flag, where the benchmark's scanners look for it.
         "listen-metrics-urls": f"http://{address}:2381",
         "tls-min-version": "TLS1.3",
         # The API servers compact every five minutes. This bounds the history should they stop.

@@ -34,6 +34,7 @@ def config(plan: Plan, node: Change) -> str:
         "clusterDomain": "cluster.local",
         "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
         "failCgroupV1": node.wanted.kubelet.needs_cgroup_v2,
+        "podPidsLimit": 65536,
         "registerWithTaints": [taint(text) for text in node.wanted.taints],
         "rotateCertificates": True,
         "serializeImagePulls": False,
@@ -49,10 +50,11 @@ def credentials(plan: Plan, node: Change, trust: Trust) -> dict[str, str]:
     address, authority = node.wanted.identity.address, trust.bundle("kubernetes-ca")
     # A master's own API server is never older than it is, and needs no floating address to be reached.
     server = f"{address}:6443" if node.master else plan.cluster.api_address
+    serving = trust.serving_credential(node.name, address, plan.spec.certificate_life)
     files = {
         "/etc/kubernetes/kubelet.conf": kubeconfig("kubelet", server, authority, _OWN_CREDENTIAL),
         "/etc/kubernetes/pki/ca.crt": authority,
-        "/serving.pem": "".join(trust.serving_credential(node.name, address, plan.spec.certificate_life)),
+        "/serving.pem": serving.public + trust.bridge + serving.private,
     }
     if not node.master:
         files[_JOIN] = kubeconfig("kubelet", server, authority, trust.join_credential(node.name))
@@ -61,7 +63,7 @@ def credentials(plan: Plan, node: Change, trust: Trust) -> dict[str, str]:
 
 def kubelet_job(plan: Plan, node: Change, trust: Trust) -> Job:
     flags = node.wanted.kubelet.args | {
-        "config": "/etc/kubernetes/kubelet.yaml",
+        "config": "/etc/kubernetes/kubelet-config.yaml",
         "kubeconfig": "/etc/kubernetes/kubelet.conf",
         "hostname-override": node.name,
         "node-ip": node.wanted.identity.address,
@@ -69,7 +71,7 @@ def kubelet_job(plan: Plan, node: Change, trust: Trust) -> Job:
     if not node.master:
         flags["bootstrap-kubeconfig"] = _JOIN
     files = credentials(plan, node, trust) | {
-        "/etc/kubernetes/kubelet.yaml": config(plan, node),
+        "/etc/kubernetes/kubelet-config.yaml": config(plan, node),
         "/etc/systemd/system/kubelet.service": static("kubelet.service"),
         "/etc/systemd/system/kubelet.service.d/flags.conf": exec_start("/usr/local/bin/kubelet", flags),
     }

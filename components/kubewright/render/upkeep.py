@@ -44,6 +44,10 @@ def settings(plan: Plan, trust: Trust) -> UpkeepSettings:
     )
 
 
+def stack_tag(trust: Trust) -> str:
+    return f"stack-{trust.seal('backups')}"
+
+
 def task(script: str, plan: Plan, address: str, trust: Trust, **more: str | bool) -> Job:
     """One of the timers' scripts, or another that needs their inputs. Without `more`, as a timer runs it."""
     spec, s3 = plan.spec, plan.spec.backup.s3
@@ -61,6 +65,7 @@ def task(script: str, plan: Plan, address: str, trust: Trust, **more: str | bool
     if s3.url:
         inputs |= {
             "cluster-name": plan.cluster.name,
+            "stack-tag": stack_tag(trust),
             "releases": software.restic(plan),
             "s3-access-key": s3.access_key_id or "",
             "s3-secret-key": _text(spec.backup_secret_key),

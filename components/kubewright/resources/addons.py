@@ -15,6 +15,12 @@ _ANNOTATIONS = {
 }
 
 
+async def _after(resources: After, value: pulumi.Output[str]) -> str | None:
+    for resource in resources:
+        await resource.urn.future()
+    return await value.future()
+
+
 class Addons(Part):
     def __init__(self, context: Context, parent: pulumi.Resource) -> None:
         super().__init__("Addons", context, parent)
@@ -26,16 +32,19 @@ class Addons(Part):
         addons = addon_objects(self._plan)
         if not addons:
             return list(after)
-        # The provider tries the API once, when it is made, so it too must wait.
+        # The provider tries the API once, when it is made, so it too must wait. Once it exists it waits
+        # without an edge: under --continue-on-error, the engine crashes as it skips a provider.
+        name = f"{self._context.name}/kubernetes"
+        exists = bool(self._context.state.outputs(name))
         provider = kubernetes.Provider(
-            f"{self._context.name}/kubernetes",
-            kubeconfig=kubeconfig,
+            name,
+            kubeconfig=pulumi.Output.secret(_after(after, kubeconfig)) if exists else kubeconfig,
             cluster_identifier=self._plan.cluster.name,
             enable_config_map_mutable=True,
             upsert_existing_objects=True,  # A killed update leaves objects that the state does not list.
             skip_update_unreachable=True,  # Or `pulumi refresh` would fail just when VMs have been lost.
             opts=pulumi.ResourceOptions(
-                parent=self, depends_on=list(after), additional_secret_outputs=["kubeconfig"]
+                parent=self, depends_on=[] if exists else list(after), additional_secret_outputs=["kubeconfig"]
             ),
         )
         options = pulumi.ResourceOptions(parent=self, provider=provider, deleted_with=cluster)

@@ -117,6 +117,10 @@
       {
         "name": "profiling",
         "value": "false"
+      },
+      {
+        "name": "terminated-pod-gc-threshold",
+        "value": "2500"
       }
     ]
   },

@@ -22,6 +22,7 @@
   "clusterDomain": "cluster.local",
   "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
   "failCgroupV1": true,
+  "podPidsLimit": 65536,
   "registerWithTaints": [
     {
       "key": "team",
