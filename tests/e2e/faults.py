@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ def draw(operation, wishes, rng):
             steps = [operation.download]
         elif not operation.rotate:
             # The last step is kept in reserve, for a fault whose own passed while another was held.
-            own = [step for step in steps if step.rpartition("/")[2] == wanted and step[0] != "-"]
+            own = [step for step in steps if re.sub(r"\w+/", "", step) == wanted]
             steps = steps[steps.index(rng.choice(own or steps[: -1 if len(wishes) > 1 else None])) :]
         fault = Fault(
             kind,

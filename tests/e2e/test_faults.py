@@ -18,11 +18,13 @@ IN_CI = [
 ]
 SLOW = [
     ("upgrade", "mirror_down", "full_disk", "kill", "partition"),
+    ("rename_worker", "kill@machine", "taken_back"),
+    ("rebuild_master", "kill@machine", "taken_back"),
+    ("rebuild_worker", "kill@-machine"),
     ("rename_worker", "full_disk"),
     ("rebuild_worker", "corrupt"),
     ("rename_master", "partition"),
     ("rename_master", "kill"),
-    ("rebuild_worker", "kill"),
     ("rebuild_master", "mirror_down", "full_disk"),
     ("rotate_ca", "kill", "power_cut", "full_disk"),
     ("rotate_service_account", "partition", "kill"),
@@ -31,8 +33,6 @@ SLOW = [
     ("rebuild_worker", "partition"),
     ("upgrade", "corrupt", "power_cut", "kill"),
     ("create", "partition", "kill"),
-    ("rename_worker", "kill@machine", "taken_back"),
-    ("rebuild_master", "kill@machine", "taken_back"),
 ]
 
 
