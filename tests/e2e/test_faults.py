@@ -1,13 +1,16 @@
 """The seeded fault run. Any case can run alone, and FAULT_SEED moves every moment, target and flag."""
 
+import json
 import os
+import re
 
 import pytest
 from tests.e2e.fault_operations import OLD
-from tests.e2e.faults import FaultRun
+from tests.e2e.faults import FaultRun, assert_whole
 from tests.e2e.stack import Stack, address, run, succeeded
 
 from kubewright_lab import disks, lifecycle
+from kubewright_lab.vcenter import VCenter
 
 pytestmark = pytest.mark.e2e
 
@@ -84,3 +87,44 @@ def test_up_converges_after(site, seed, operation, faults):
     stack = site.take(operation)
     FaultRun(stack, seed, operation, faults).run()
     site.stack = stack
+
+
+def import_state(stack, state, keep):
+    resources = [resource for resource in state["deployment"]["resources"] if keep(resource)]
+    kept = {resource["urn"] for resource in resources}
+    for resource in resources:
+        resource["dependencies"] = [urn for urn in resource.get("dependencies", []) if urn in kept]
+        resource.pop("propertyDependencies", None)
+    file = stack.folder / "state.json"
+    file.write_text(json.dumps(state | {"deployment": state["deployment"] | {"resources": resources}}))
+    stack.stack_command("import", "--file", str(file))
+
+
+@pytest.mark.slow
+def test_a_folder_and_a_rule_that_the_state_lacks_are_made_again(site):
+    stack = site.take("create")
+    with VCenter() as vcenter:
+        folders = vcenter.service.content.searchIndex.FindByInventoryPath("lab/vm")
+        folders.CreateFolder(stack.vm("").removesuffix("-"))
+    stack.up()
+    state = json.loads(stack.stack_command("export"))
+    import_state(stack, state, lambda resource: not resource["urn"].endswith("/masters-apart"))
+    assert "masters-apart created" in stack.up()
+    assert_whole(stack)
+    site.stack = stack
+
+
+@pytest.mark.slow
+def test_a_state_from_before_the_vms_deletes_none(site):
+    def early(resource):
+        names = r"/(begin|prepare|record|turn|folder|[\w-]+\.\d+)$|providers:(pulumi|vsphere)"
+        return not resource["custom"] or re.search(names, resource["urn"])
+
+    stack = site.take("create")
+    stack.up()
+    before, state = stack.machines(), json.loads(stack.stack_command("export"))
+    import_state(stack, state, early)
+    output = stack.up_fails()
+    for vm in before.values():
+        assert f"{vm.name} ({vm.moid}) is not in the stack's state, and is left alone: Kubernetes" in output
+    assert stack.machines() == before
