@@ -119,7 +119,8 @@ class FaultRun:
                     self._stack.config = self._taken_back
                     self._row.operation += ", taken back"
                 if self._row.fault != "kill":
-                    self._row.first_result = "failed"
+                    crashed = "\ngoroutine " in attempt.output
+                    self._row.first_result = "failed, and Pulumi crashed" if crashed else "failed"
                     wait_until_back(self._stack, self._row.target)
             else:
                 tried.append(self._follow_advice(attempt, tried))
