@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ def draw(operation, wishes, rng):
             steps = [operation.download]
         elif not operation.rotate:
             # The last step is kept in reserve, for a fault whose own passed while another was held.
-            own = [step for step in steps if step.rpartition("/")[2] == wanted and step[0] != "-"]
+            own = [step for step in steps if re.sub(r"\w+/", "", step) == wanted]
             steps = steps[steps.index(rng.choice(own or steps[: -1 if len(wishes) > 1 else None])) :]
         fault = Fault(
             kind,
@@ -118,7 +119,8 @@ class FaultRun:
                     self._stack.config = self._taken_back
                     self._row.operation += ", taken back"
                 if self._row.fault != "kill":
-                    self._row.first_result = "failed"
+                    crashed = "\ngoroutine " in attempt.output
+                    self._row.first_result = "failed, and Pulumi crashed" if crashed else "failed"
                     wait_until_back(self._stack, self._row.target)
             else:
                 tried.append(self._follow_advice(attempt, tried))
