@@ -47,26 +47,37 @@ quietly() {
   fi
 }
 
-# describe PATH: a file's mode, owner and checksum. Nothing, if it is no plain file.
-describe() { [[ -L $1 || ! -f $1 ]] || echo "$(stat --format '%a %u' "$1") $(sha256sum <"$1")"; }
-
-# remember PATH...: notes what these files are now, so that a later change by others shows.
-remember() {
-  local path
+# describe PATH...: sets FOUND[PATH] to the mode, owner and checksum of each that is a plain file.
+declare -A FOUND
+describe() {
+  local path mode sum files=()
+  FOUND=()
   for path; do
-    [[ $path != "$STATE"/* ]] || continue
-    [[ -d $STATE/written${path%/*} ]] || mkdir -p "$STATE/written${path%/*}"
-    describe "$path" >"$STATE/written$path"
+    [[ -L $path || ! -f $path ]] || files+=("$path")
   done
+  ((${#files[@]})) || return 0
+  while read -r mode path && read -r sum _ <&3; do
+    FOUND[$path]="$mode $sum"
+  done < <(stat --format '%a:%u %n' "${files[@]}") 3< <(sha256sum "${files[@]}")
+}
+
+# remember PATH DESCRIPTION: so that a later change by others shows.
+remember() {
+  [[ $1 != "$STATE"/* ]] || return 0
+  [[ -d $STATE/written${1%/*} ]] || mkdir -p "$STATE/written${1%/*}"
+  echo "$2" >"$STATE/written$1"
 }
 
 # drifted: lists the files that are no longer as we wrote them.
 drifted() {
-  local path
+  local path paths written
   [[ -d $STATE/written ]] || return 0
-  while read -r path; do
-    [[ $(describe "$path") == "$(<"$STATE/written$path")" ]] || echo "$path"
-  done < <(find "$STATE/written" -type f -printf '/%P\n' | sort)
+  mapfile -t paths < <(find "$STATE/written" -type f -printf '/%P\n' | sort)
+  describe "${paths[@]}"
+  for path in "${paths[@]}"; do
+    read -r written <"$STATE/written$path" || true
+    [[ ${FOUND[$path]:-gone} == "$written" ]] || echo "$path"
+  done
 }
 
 # write PATH [MODE [OWNER]]: replaces a file with standard input, whole or not at all, if it differs.
@@ -77,7 +88,8 @@ write() {
   cat >"$draft" || { rm "$draft" && fail "cannot write $path. Is the disk full?"; }
   chmod "${2:-644}" "$draft"
   [[ -z ${3:-} ]] || chown "$3" "$draft"
-  if [[ $(describe "$draft") == "$(describe "$path")" ]]; then
+  describe "$draft" "$path"
+  if [[ ${FOUND[$draft]} == "${FOUND[$path]:-}" ]]; then
     rm "$draft"
   else
     # Whatever runs on this file is now due for a restart.
@@ -87,7 +99,7 @@ write() {
     sync "$draft"
     mv -T "$draft" "$path"
   fi
-  remember "$path"
+  remember "$path" "${FOUND[$draft]}"
 }
 
 # put PATH [MODE [OWNER]]: installs the job's file of that path.

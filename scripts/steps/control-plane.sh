@@ -22,7 +22,10 @@ write_static_pods() {
   quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
     fail "kubeadm cannot write the static pods"
   sync "${manifests[@]}"
-  remember "${manifests[@]}"
+  describe "${manifests[@]}"
+  for file in "${manifests[@]}"; do
+    remember "$file" "${FOUND[$file]}"
+  done
 }
 
 activate kubeadm "$(input version)"

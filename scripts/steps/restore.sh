@@ -2,6 +2,7 @@
 # One master's part in a restore. Every master ends a stage before any begins the next.
 source lib/common.sh
 source lib/health.sh
+source lib/software.sh
 source lib/etcd.sh
 source lib/snapshots.sh
 source lib/static-pods.sh
@@ -10,6 +11,7 @@ readonly RESTORED=$DATA.restored
 
 # Prints the snapshot's revision and count of keys as JSON, and then the keys that its Secrets may need.
 examine() {
+  command -v etcdutl >/dev/null || activate etcd "$(input version)" # A new VM has only staged it.
   is_whole "$INCOMING" || fail "the snapshot is damaged. Choose another."
   is_ours "$INCOMING" || fail "the snapshot is of another cluster."
   etcdutl snapshot status "$INCOMING" --write-out json 2>/dev/null

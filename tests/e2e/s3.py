@@ -48,6 +48,7 @@ def serving(folder):
     ):
         try:
             eventually(_listens, 60)
+            restic("init", "--repo", f"s3:{URL}-{server.pid}")  # It makes the bucket.
             yield
         finally:
             server.kill()

@@ -41,10 +41,7 @@ def assert_up_has_nothing_to_do(stack):
 
 def test_a_new_cluster_has_backups_on_every_master_and_encrypted_in_s3(stack):
     assert sorted(item["holder"] for item in stack.backups()) == [*MASTERS, "s3"]
-    assert (
-        stack.on("cp1", "cd /var/lib/kubewright; stat -c '%a %U' snapshots snapshots/*")
-        == "700 root\n600 root"
-    )
+    assert stack.on("cp1", "find /var/lib/kubewright/snapshots -perm /077 -o ! -user root") == ""
     assert "OnUnitActiveUSec=30min" in stack.on(
         "cp1", "systemctl show -p TimersMonotonic kubewright-backup.timer"
     )
@@ -112,6 +109,10 @@ def test_going_back_in_time(stack):
 def lose(stack, *masters):
     for master in masters:
         stack.power("delete", master)
+    # A refresh that begins while the API still answers reports errors for the add-ons.
+    eventually(
+        lambda: not any(n["api_server"] or n["holds_address"] for n in stack.status()["nodes"].values())
+    )
     stack.refresh()
     assert "`kubewright restore SNAPSHOT`" in stack.up_fails()
     assert {*MASTERS} <= {*stack.machines()}

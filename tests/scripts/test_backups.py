@@ -96,7 +96,12 @@ def test_each_reason_is_counted_apart(node):
 
 @pytest.mark.parametrize(
     ("size", "free", "days"),
-    [(10**8, 9 * 10**7, [1, 2, 3, 4, 9]), (17 * 10**6, 10**7, [3, 4, 9]), (3 * 10**7, 10**6, [4, 9]), (10**9, 10**7, [1, 2, 3, 4, 9])],
+    [
+        (10**8, 9 * 10**7, [1, 2, 3, 4, 9]),
+        (17 * 10**6, 10**7, [3, 4, 9]),
+        (3 * 10**7, 10**6, [4, 9]),
+        (10**9, 10**7, [1, 2, 3, 4, 9]),
+    ],
     ids=["roomy", "too large a share", "too little free", "filled by others"],
 )
 def test_on_a_crowded_disk_the_oldest_go_but_two_stay(node, size, free, days):

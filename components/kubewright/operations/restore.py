@@ -178,6 +178,7 @@ class Restore:
     ) -> str:
         inputs = {
             "stage": stage,
+            "version": self._stack.plan.cluster.versions["etcd"],
             "cluster-id": self._stack.trust.cluster_id,
             "members": ",".join(f"{other.name}={etcd.peer_url(other.address)}" for other in self._members),
             "peer-url": etcd.peer_url(host.address),

@@ -141,7 +141,9 @@ def _of_a_node(stack: Stack, node: Node, now: datetime) -> Iterator[str]:
         yield f"its VM is {node.vm}. Start it, or raise its generation to rebuild it."
     elif not node.ssh:
         yield "does not answer over SSH."
-    if not node.ssh:
+    elif not stack.deployed.nodes[node.name].done:
+        yield "has yet to join the cluster."
+    if not (node.ssh and stack.deployed.nodes[node.name].done):
         return
     if node.drifted:
         yield f"changed since Kubewright wrote it: {', '.join(node.drifted)}. {repair}"

@@ -5,7 +5,7 @@ import pulumi_kubernetes as kubernetes
 
 from kubewright.render.addons import addon_objects
 from kubewright.render.addons.objects import Object
-from kubewright.resources.base import After, Context, Part
+from kubewright.resources.base import After, Context, Part, secret
 
 _ANNOTATIONS = {
     # Waiting for pods, to start or to stop, would hang on a dead node. The update's last step waits instead.
@@ -15,10 +15,10 @@ _ANNOTATIONS = {
 }
 
 
-async def _after(resources: After, value: pulumi.Output[str]) -> str | None:
+async def _after(resources: After, value: pulumi.Output[str]) -> str:
     for resource in resources:
         await resource.urn.future()
-    return await value.future()
+    return str(await value.future())
 
 
 class Addons(Part):
@@ -38,13 +38,15 @@ class Addons(Part):
         exists = bool(self._context.state.outputs(name))
         provider = kubernetes.Provider(
             name,
-            kubeconfig=pulumi.Output.secret(_after(after, kubeconfig)) if exists else kubeconfig,
+            kubeconfig=secret(pulumi.Output.from_input(_after(after, kubeconfig))) if exists else kubeconfig,
             cluster_identifier=self._plan.cluster.name,
             enable_config_map_mutable=True,
             upsert_existing_objects=True,  # A killed update leaves objects that the state does not list.
             skip_update_unreachable=True,  # Or `pulumi refresh` would fail just when VMs have been lost.
             opts=pulumi.ResourceOptions(
-                parent=self, depends_on=[] if exists else list(after), additional_secret_outputs=["kubeconfig"]
+                parent=self,
+                depends_on=[] if exists else list(after),
+                additional_secret_outputs=["kubeconfig"],
             ),
         )
         options = pulumi.ResourceOptions(parent=self, provider=provider, deleted_with=cluster)

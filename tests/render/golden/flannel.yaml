@@ -154,7 +154,12 @@
             "name": "flannel",
             "image": "ghcr.io/flannel-io/flannel:v0.28.11",
             "command": [
-              "/opt/bin/flanneld",
+              "sh",
+              "-c",
+              "(until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; umask 077; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist) & exec /opt/bin/flanneld \"$@\"",
+              "flanneld"
+            ],
+            "args": [
               "--kube-subnet-mgr",
               "--ip-masq",
               "--iface=$(NODE_IP)"
@@ -197,17 +202,6 @@
                 "value": "2"
               }
             ],
-            "lifecycle": {
-              "postStart": {
-                "exec": {
-                  "command": [
-                    "sh",
-                    "-c",
-                    "until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; umask 077; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist"
-                  ]
-                }
-              }
-            },
             "resources": {
               "requests": {
                 "cpu": "100m",

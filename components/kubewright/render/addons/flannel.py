@@ -7,11 +7,13 @@ from kubewright.render.addons import objects as o
 from kubewright.render.software import image
 
 # The CNI config makes the node Ready, so it goes in only once flannel can serve a pod. A pod that
-# starts sooner fails, and waits many seconds for its next try.
-_ANNOUNCE = (
-    "until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; "
+# starts sooner fails, and waits many seconds for its next try. It is no postStart hook, since a kubelet
+# that restarts would end that and never run it again.
+_ANNOUNCE_AND_RUN = (
+    "(until [ -s /run/flannel/subnet.env ]; do sleep 0.2; done; "
     "umask 077; cp /etc/kube-flannel/cni.json /host/net.d/flannel.new && "
-    "mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist"
+    "mv /host/net.d/flannel.new /host/net.d/10-kubewright-flannel.conflist) & "
+    'exec /opt/bin/flanneld "$@"'
 )
 
 
@@ -35,12 +37,12 @@ def objects(plan: Plan) -> list[o.Object]:
     daemon = {
         "name": "flannel",
         "image": image("flannel", versions),
-        "command": ["/opt/bin/flanneld", "--kube-subnet-mgr", "--ip-masq", "--iface=$(NODE_IP)"],
+        "command": ["sh", "-c", _ANNOUNCE_AND_RUN, "flanneld"],
+        "args": ["--kube-subnet-mgr", "--ip-masq", "--iface=$(NODE_IP)"],
         "env": o.from_pod(
             POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace", NODE_IP="status.hostIP"
         )
         + o.direct_to_api(plan.cluster.api_address),
-        "lifecycle": {"postStart": {"exec": {"command": ["sh", "-c", _ANNOUNCE]}}},
         "resources": o.requests("100m", "50Mi"),
         "securityContext": o.NETWORK_RIGHTS,
         "volumeMounts": o.mounts(
