@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
 MASTERS = ["cp1", "cp2", "cp3"]
 NODES = [*MASTERS, "w1"]
-MINUTES = 6
+MINUTES = 5
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,8 @@ def stack(new_stack):
     stack = new_stack("certificates")
     stack.config |= {"docker": False, "certificateMinutes": MINUTES}
     stack.pools["general"]["nodes"] = {"w1": address(21)}
-    stack.up()
+    succeeded(stack.pulumi("up", "--yes", "--skip-preview"))
+    use_a_lasting_credential(stack)
     workloads.deploy(stack, "web", 1)
     data.write(stack, "first")
     stack.before = data.read(stack)
@@ -47,7 +48,6 @@ def use_a_lasting_credential(stack):
 
 
 def test_certificates_renew_unaided_one_master_at_a_time(stack):
-    use_a_lasting_credential(stack)
     writer, last = Writer(stack), max(expiries(stack))
     with writer.writing():
         wait_past(last)

@@ -120,6 +120,7 @@ def lose(stack, *masters):
         stack.on(master, "test -e /opt/kubewright/etcd; test ! -e /var/lib/kubewright/etcd")
 
 
+@pytest.mark.slow
 def test_two_of_three_masters_lost(stack):
     data.write(stack, "after-the-last-backup")
     before, web, revision = data.read(stack), data.containers(stack, "-l", "app=web"), data.revision(stack)

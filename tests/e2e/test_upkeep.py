@@ -168,8 +168,21 @@ def token_works(stack, token):
     return stack.try_kubectl("--kubeconfig", str(file), "auth", "whoami").returncode == 0
 
 
-def test_rotating_the_authorities_the_secrets_key_and_the_ssh_key(stack):
-    before, web, ssh = data.read(stack), data.containers(stack, "-l", "app=web"), stack.credential("ssh.1")
+def test_rotating_the_ssh_key(stack):
+    before, running, old = data.read(stack), stack.processes(NODES), stack.credential("ssh.1")["private"]
+    stack.kubewright("rotate", "ssh", "--yes", "--one-phase")
+    new = stack.credential("ssh.2")["private"]
+    assert logs_in(old) and logs_in(new)
+    assert "`kubewright rotate`" in stack.preview()
+    assert "under way" in stack.kubewright_fails("rotate", "service-account", "--yes")
+    stack.kubewright("rotate", "--yes")
+    assert logs_in(new) and not logs_in(old)
+    assert (data.read(stack), stack.processes(NODES)) == (before, running)
+
+
+@pytest.mark.slow
+def test_rotating_the_authorities_and_the_secrets_key(stack):
+    before, web = data.read(stack), data.containers(stack, "-l", "app=web")
     stack.kubewright("backup", "--output", str(stack.folder / "old-keys.db"))
     (old := stack.folder / "old.conf").write_text(stack.kubeconfig.read_text())
     stack.on("cp1", "cp /etc/etcd/client.{crt,key} /root")
@@ -177,13 +190,9 @@ def test_rotating_the_authorities_the_secrets_key_and_the_ssh_key(stack):
     stack.kubectl(
         "create", "clusterrolebinding", "writer", "--clusterrole=edit", "--serviceaccount=default:writer"
     )
-    assert logs_in(ssh["private"])
     # As a pod that was started before: it has a token, and knows only the old CA.
     with undisturbed(stack, "web", "w1", stack.kubectl("create", "token", "writer").strip()):
-        stack.kubewright("rotate", "ca", "secrets", "ssh", "--yes", "--one-phase")
-        assert "`kubewright rotate`" in stack.preview()
-        assert "under way" in stack.kubewright_fails("rotate", "service-account", "--yes")
-        stack.kubewright("rotate", "--yes")
+        stack.kubewright("rotate", "ca", "secrets", "--yes")
         stack.save_kubeconfig()
     assert "Plan:" not in stack.up()
     assert (data.read(stack), data.containers(stack, "-l", "app=web")) == (before, web)
@@ -191,7 +200,6 @@ def test_rotating_the_authorities_the_secrets_key_and_the_ssh_key(stack):
     stack.kubectl("logs", "deployment/web")
 
     assert "must be logged in" in stack.try_kubectl("--kubeconfig", str(old), "get", "nodes").stderr
-    assert not logs_in(ssh["private"]) and logs_in(stack.credential("ssh.2")["private"])
     etcd = "curl -fsS --cacert /etc/etcd/ca.crt --cert {0}/client.crt --key {0}/client.key https://127.0.0.1:2379/health"
     assert stack.on("cp1", etcd.format("/etc/etcd")) and stack.try_on("cp1", etcd.format("/root")).returncode
     assert secrets_keys(stack) == ({"key2"}, {"key2"})
@@ -211,6 +219,7 @@ def secrets_keys(stack):
     return {*re.findall(r"key\d+", stored)}, {*re.findall(r'"(key\d+)"', known)}
 
 
+@pytest.mark.slow
 def test_a_backup_from_before_the_rotation_restores(stack):
     data.write(stack, "first", "later")
     stack.kubewright("restore", str(stack.folder / "old-keys.db"), "--yes")
@@ -264,4 +273,4 @@ def test_status_names_dead_and_missing_machines(stack):
     assert "w1: its VM is gone. Run `pulumi refresh`, and then `pulumi up`." in status["attention"]
     assert "can spare no other member" in stack.kubewright_fails("etcd", "defrag")
     assert "A restore needs every master" in stack.kubewright_fails("restore", "anything", "--yes")
-    assert "A rotation needs every node" in stack.kubewright_fails("rotate", "ssh", "--yes")
+    assert "A rotation needs every node" in stack.kubewright_fails("rotate", "ca", "--yes")

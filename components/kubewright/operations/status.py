@@ -13,6 +13,7 @@ from kubewright.live.vcenter import Login, power_states
 from kubewright.operations import etcd
 from kubewright.operations.certificates import Expiry, expiries
 from kubewright.operations.stack import Stack
+from kubewright.plan.words import listed
 
 _TOPICS = ("files_and_services", "certificates", "backups", "etcd_member", "etcd_quorum", "nodes", "floating")
 _DIAL_SECONDS = 3
@@ -146,7 +147,7 @@ def _of_a_node(stack: Stack, node: Node, now: datetime) -> Iterator[str]:
     if not (node.ssh and stack.deployed.nodes[node.name].done):
         return
     if node.drifted:
-        yield f"changed since Kubewright wrote it: {', '.join(node.drifted)}. {repair}"
+        yield f"changed since Kubewright wrote it: {listed(node.drifted)}. {repair}"
     if node.stopped:
         yield f"stopped: {', '.join(node.stopped)}. {repair}"
     if node.ready is False:

@@ -36,14 +36,14 @@ def cautions(plan: Plan, *, rotating: bool = False) -> Iterator[Problem]:
         )
     if not rotating and (kinds := rotation.under_way(plan.cluster.keys)):
         yield Problem(
-            "keys", f"the rotation of {_names(kinds)} is under way. Finish it: `kubewright rotate`."
+            "keys", f"the rotation of {listed(kinds)} is under way. Finish it: `kubewright rotate`."
         )
     if plan.founding:
         return
     if len(plan.masters) < 3 and (stopped := [m.name for m in plan.masters if m.applied and m.disruptive]):
         yield Problem(
             "controlPlane.nodes",
-            f"with fewer than three masters, the API is away while {_names(stopped)} restarts.",
+            f"with fewer than three masters, the API is away while {listed(stopped)} restarts.",
         )
     was = plan.deployed.ready or plan.cluster
     if was.datacenter != plan.cluster.datacenter:
@@ -53,29 +53,29 @@ def cautions(plan: Plan, *, rotating: bool = False) -> Iterator[Problem]:
         yield Problem("addons.flannel", "nodes will have no pod network until you install another one.")
 
 
-def _names(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     rest = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _founding(plan: Plan) -> Iterator[str]:
     masters, workers = [m.name for m in plan.masters], [w.name for w in plan.workers]
-    yield f"found a Kubernetes {plan.cluster.kubernetes} cluster on {_names(masters)}"
-    yield f"add {_names(workers)}" if workers else "the masters will take pods, as there are no workers"
+    yield f"found a Kubernetes {plan.cluster.kubernetes} cluster on {listed(masters)}"
+    yield f"add {listed(workers)}" if workers else "the masters will take pods, as there are no workers"
 
 
 def _recovery(plan: Plan) -> Iterator[str]:
     if plan.recovering and (
         blank := [m.name for m in filter(plan.awaits_data, plan.masters) if not m.machine]
     ):
-        yield f"most masters are lost, so make VMs for {_names(blank)} and stop for `kubewright restore`"
+        yield f"most masters are lost, so make VMs for {listed(blank)} and stop for `kubewright restore`"
     elif plan.recovering:
         yield "go on only once `kubewright restore` has brought etcd back"
 
 
 def _keys(plan: Plan) -> Iterator[str]:
     for phase, kinds in groupby(sorted(plan.rotates, key=plan.rotates.__getitem__), plan.rotates.__getitem__):
-        yield f"rotate {_names([*kinds])}: {rotation.PHASES[phase - 1]}"
+        yield f"rotate {listed([*kinds])}: {rotation.PHASES[phase - 1]}"
 
 
 def _verb(change: Change) -> str:
@@ -122,7 +122,7 @@ def _cluster(plan: Plan) -> Iterator[str]:
 def _masters(plan: Plan) -> Iterator[str]:
     for verb, group in groupby((m for m in plan.masters if m.touched), key=_verb):
         names = [master.name for master in group]
-        yield f"{verb} {_names(names)}" + " in turn" * (len(names) > 1)
+        yield f"{verb} {listed(names)}" + " in turn" * (len(names) > 1)
 
 
 def _pools(plan: Plan) -> Iterator[str]:
@@ -131,7 +131,7 @@ def _pools(plan: Plan) -> Iterator[str]:
         if worker.touched:
             by_kind.setdefault((str(worker.wanted.pool), _verb(worker)), []).append(worker)
     for (pool, verb), workers in sorted(by_kind.items(), key=lambda item: item[0][1] != "add"):
-        text = f"{verb} {_names([worker.name for worker in workers])} in pool {pool}"
+        text = f"{verb} {listed([worker.name for worker in workers])} in pool {pool}"
         if workers[0].drained and not workers[0].new:
             text += ", drained first"
             if len(workers) > 1:
@@ -142,13 +142,13 @@ def _pools(plan: Plan) -> Iterator[str]:
 def _addons(plan: Plan) -> Iterator[str]:
     was, wanted = (plan.deployed.ready or plan.cluster).addons, plan.cluster.addons
     if added := [addon for addon in wanted if addon not in was]:
-        yield f"switch on {_names(added)}"
+        yield f"switch on {listed(added)}"
     if removed := [addon for addon in was if addon not in wanted]:
-        yield f"switch off {_names(removed)}"
+        yield f"switch off {listed(removed)}"
 
 
 def _departures(plan: Plan) -> Iterator[str]:
     if plan.leaving_workers:
-        yield f"{_names(plan.leaving_workers)} will be drained and deleted"
+        yield f"{listed(plan.leaving_workers)} will be drained and deleted"
     if plan.leaving_masters:
-        yield f"{_names(plan.leaving_masters)} will be drained, removed from etcd and deleted"
+        yield f"{listed(plan.leaving_masters)} will be drained, removed from etcd and deleted"
