@@ -160,12 +160,15 @@ class Restore:
                 name = await site.run_task("backup", found.host, reason="before-restore", **LOCAL_ONLY)
                 self._report(f"To undo this restore: kubewright restore {name.strip()}")
         self._lock.abandon()
-        self._report("Stopping the control plane and etcd")
-        await each(self._members, lambda host: self._stage("stop", host))
-        self._report("Starting them on the restored data")
         secrets_keys = trust.every_secrets_key if intent.retired_keys else trust.accepted("secrets-key")
         files = {control_plane.ENCRYPTION: control_plane.encryption_config(secrets_keys)}
-        await each(self._members, lambda host: self._stage("start", host, files))
+        try:
+            self._report("Stopping the control plane and etcd")
+            await each(self._members, lambda host: self._stage("stop", host))
+            self._report("Starting them on the restored data")
+            await each(self._members, lambda host: self._stage("start", host, files))
+        except Failure as failure:
+            raise Failure(f"{failure}\nThe API is stopped. Mend that, and run this restore again.") from None
 
     async def _equip(self, master: Change) -> None:
         """Nothing that this installs runs before the kubelet does."""
