@@ -45,6 +45,8 @@ class Turns:
         master = node.begun.pool is None
         if master:
             await members_that_spare(site, name, for_good=True)
+            if node.done and (leaver := site.old_host(name)):
+                await backups.bequeath(site, leaver)
         await self._empty(name, drained=True)
         if node.machine and await self._count_disks(node.machine) > 1:
             await site.api.update("node", name, node_object.uncordon)
@@ -77,7 +79,7 @@ class Turns:
         if node.visited:
             await settle(self._site, node)
         if node.master and not (node.applied or self._plan.founding):
-            await backups.hand_on(self._site, self._site.host(node))
+            await backups.welcome(self._site, self._site.host(node))
         await mark(self._site, node)
 
     async def _empty(self, name: str, *, drained: bool) -> None:
