@@ -74,6 +74,7 @@ def test_unsafe_edits_are_refused_in_the_preview(stack):
         assert key in refusal
 
 
+@pytest.mark.slow
 def test_resize(stack):
     before = stack.machines()
     stack.masters.update(cpus=3, diskGib=45)
@@ -115,6 +116,7 @@ def test_labels_and_taints_follow_the_config_and_leave_others_alone(stack):
     stack.kubectl("uncordon", "w2")
 
 
+@pytest.mark.slow
 def test_a_setting_that_breaks_a_master_stops_there_and_taking_it_back_repairs_it(stack):
     others = stack.processes(["cp2", "cp3"])
     stack.set_flag("apiServer", "no-such-flag", "1")
@@ -211,6 +213,7 @@ def test_a_drain_that_cannot_finish_names_the_pod_and_the_budget_and_uncordons(s
     assert lock() is None
 
 
+@pytest.mark.slow
 def test_a_new_template_changes_no_vm_until_a_generation_rolls_it(stack):
     before = stack.machines()
     stack.config["placement"]["template"] = inventory.copy_template("debian-13", "debian-13-next")

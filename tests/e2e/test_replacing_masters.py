@@ -70,6 +70,7 @@ def test_replace_the_dead_first_master_by_a_new_name(stack):
     assert_whole(stack)
 
 
+@pytest.mark.slow
 def test_replace_a_master_whose_vm_was_deleted_by_hand(stack):
     stack.power("delete", "cp3")
     stack.refresh()

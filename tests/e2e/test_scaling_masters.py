@@ -53,6 +53,7 @@ def test_taking_back_a_setting_that_broke_the_only_etcd(stack):
     assert_whole(stack)
 
 
+@pytest.mark.slow
 def test_taking_back_a_master_that_was_half_added(stack):
     # The newcomer gets as far as a vote in etcd.
     stack.masters["nodes"] = masters(1, 2)
@@ -66,7 +67,13 @@ def test_taking_back_a_master_that_was_half_added(stack):
 
 
 @pytest.mark.parametrize(
-    "numbers", [(1, 2, 3), (1, 2, 3, 4, 5), (2, 4, 5), (5,)], ids=["3", "5", "3-again", "1"]
+    "numbers",
+    [
+        pytest.param((1, 2, 3), id="3"),
+        pytest.param((1, 2, 3, 4, 5), id="5", marks=pytest.mark.slow),
+        pytest.param((2, 4, 5), id="3-again", marks=pytest.mark.slow),
+        pytest.param((2,), id="1"),
+    ],
 )
 def test_scale_to(stack, numbers):
     staying = sorted(stack.masters["nodes"].keys() & masters(*numbers).keys())

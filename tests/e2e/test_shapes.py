@@ -49,6 +49,7 @@ def test_vcenters_certificate_is_verified(new_stack, monkeypatch, tmp_path):
     assert re.search("certificate (verify failed|signed by unknown authority)", stack.refused())
 
 
+@pytest.mark.slow
 def test_two_clusters_in_one_stack_beside_another_stack(new_stack, tmp_path):
     shutil.copy(ROOT / "tests/e2e/two_clusters/__main__.py", tmp_path)
     shutil.copy(ROOT / "Pulumi.yaml", tmp_path)
