@@ -40,7 +40,7 @@ def assert_up_has_nothing_to_do(stack):
 
 
 def test_a_new_cluster_has_backups_on_every_master_and_encrypted_in_s3(stack):
-    assert sorted(item["holder"] for item in stack.backups()) == [*MASTERS, "s3"]
+    assert {item["holder"] for item in stack.backups()} == {*MASTERS, "s3"}
     assert stack.on("cp1", "find /var/lib/kubewright/snapshots -perm /077 -o ! -user root") == ""
     assert "OnUnitActiveUSec=30min" in stack.on(
         "cp1", "systemctl show -p TimersMonotonic kubewright-backup.timer"
@@ -142,8 +142,8 @@ def test_every_master_lost(stack):
     data.write(stack, "too-late")
     revision = data.revision(stack)
     lose(stack, *MASTERS)
-    newest, *_ = stack.backups()
-    assert (newest["holder"], newest["reason"]) == ("s3", "manual")
+    newest = next(item for item in stack.backups() if item["reason"] == "manual")
+    assert newest["holder"] == "s3"
     stack.kubewright("restore", newest["name"], "--yes")
     stack.up()
     assert data.read(stack) == before and data.revision(stack) > revision

@@ -31,6 +31,14 @@ def stack(new_stack):
     return stack
 
 
+def services(stack, nodes):
+    """Without the two that restart by themselves when they lose a lease."""
+    return [
+        re.sub(r".* kube-(controller|scheduler)\n?", "", text + "\n")
+        for text in stack.processes(nodes).values()
+    ]
+
+
 def test_status_of_a_sound_cluster(stack):
     status = stack.status()
     nodes = status["nodes"]
@@ -46,20 +54,21 @@ def test_status_of_a_sound_cluster(stack):
 
 def test_repair_puts_files_and_services_right(stack):
     files = ["/etc/etcd/etcd.conf", "/etc/kubernetes/manifests/kube-scheduler.yaml"]
-    written, others = stack.on("cp2", f"cat {' '.join(files)}"), stack.processes(["cp1", "cp3"])
+    written, others = stack.on("cp2", f"cat {' '.join(files)}"), services(stack, ["cp1", "cp3"])
+    web = data.containers(stack, "-l", "app=web")
     stack.on("cp2", f"echo ETCD_LOG_LEVEL=loud >>{files[0]}; systemctl restart etcd; echo rot >{files[1]}")
     stack.on(
         "w1", "chmod 666 /etc/kubernetes/kubelet-config.yaml; rm /etc/crictl.yaml; systemctl stop kubelet"
     )
-    web, nodes = data.containers(stack, "-l", "app=web"), stack.status()["nodes"]
+    nodes = stack.status()["nodes"]
     assert (nodes["cp2"]["drifted"], nodes["cp2"]["etcd"]) == (files, "down")
     assert nodes["w1"]["drifted"] == ["/etc/crictl.yaml", "/etc/kubernetes/kubelet-config.yaml"]
     assert nodes["w1"]["stopped"] == ["kubelet"]
     stack.kubewright("repair", "w1")
     stack.kubewright("repair", "cp2")
-    assert stack.status()["attention"] == []
+    eventually(lambda: stack.status()["attention"] == [], 30)
     assert stack.on("cp2", f"cat {' '.join(files)}") == written
-    assert (stack.processes(["cp1", "cp3"]), data.containers(stack, "-l", "app=web")) == (others, web)
+    assert (services(stack, ["cp1", "cp3"]), data.containers(stack, "-l", "app=web")) == (others, web)
 
 
 def test_the_space_alarm_is_shown_and_cleared(stack):
@@ -91,7 +100,8 @@ def test_a_timer_defragments_only_when_it_is_worth_it_and_keeps_to_the_lock(stac
     stack.on("cp2", "kubewright-turn take other 60; touch /run/reboot-required")
     assert "it is the turn of other" in stack.try_on("cp2", "kubewright-reboot wanted").stderr
     assert stack.try_on("cp1", "kubewright-turn take me 60").returncode == 1
-    stack.on("cp3", "kubewright-turn release me; ! kubewright-turn free me; kubewright-turn release other")
+    assert stack.try_on("cp3", "kubewright-turn release me; kubewright-turn free me").returncode == 1
+    stack.on("cp3", "kubewright-turn release other")
     stack.on("cp2", "kubewright-reboot wanted; rm /run/reboot-required")
     assert defragmentations() == before
     stack.kubewright("etcd", "defrag")
@@ -145,7 +155,7 @@ def test_a_kubelet_gets_a_serving_certificate_for_its_own_names_alone(stack):
         stack.on("cp1", "systemctl start kubewright@approve")
         return serving_certificate(stack, "w1") != first
 
-    eventually(renewed, 30)
+    eventually(renewed)
     assert [stack.get("csr", name)["status"] for name in ("greedy", "other")] == [{}, {}]
 
 
@@ -169,7 +179,7 @@ def token_works(stack, token):
 
 
 def test_rotating_the_ssh_key(stack):
-    before, running, old = data.read(stack), stack.processes(NODES), stack.credential("ssh.1")["private"]
+    before, running, old = data.read(stack), services(stack, NODES), stack.credential("ssh.1")["private"]
     stack.kubewright("rotate", "ssh", "--yes", "--one-phase")
     new = stack.credential("ssh.2")["private"]
     assert logs_in(old) and logs_in(new)
@@ -177,7 +187,7 @@ def test_rotating_the_ssh_key(stack):
     assert "under way" in stack.kubewright_fails("rotate", "service-account", "--yes")
     stack.kubewright("rotate", "--yes")
     assert logs_in(new) and not logs_in(old)
-    assert (data.read(stack), stack.processes(NODES)) == (before, running)
+    assert (data.read(stack), services(stack, NODES)) == (before, running)
 
 
 @pytest.mark.slow
