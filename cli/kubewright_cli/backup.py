@@ -47,7 +47,7 @@ def list_backups(stack: s.StackName = None, cluster: s.ClusterName = None, as_js
     from kubewright.operations import backups
 
     with s.reporting():
-        snapshots, gaps = asyncio.run(backups.listed(s.load(stack, cluster).site(dial_seconds=3)))
+        snapshots, gaps = asyncio.run(backups.listed(s.load(stack, cluster).site(impatient=True)))
     places = [(item, item.holder.name if item.holder else "s3") for item in snapshots]
     if as_json:
         out.print_json([item._asdict() | {"holder": place} for item, place in places])

@@ -35,7 +35,7 @@ def certs(
 
     with s.reporting():
         loaded = s.load(stack, cluster)
-        site = loaded.site(dial_seconds=3)
+        site = loaded.site(impatient=True)
         facts, silent = asyncio.run(survey(site, site.present(), "certificates"))
     found, now = expiries(loaded, facts), datetime.now(UTC)
     remedies = [item.remedy if item.is_due(now) else None for item in found]

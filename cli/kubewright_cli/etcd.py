@@ -19,7 +19,7 @@ def status(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.
     from kubewright.operations import etcd
 
     with s.reporting():
-        members = asyncio.run(etcd.members(s.load(stack, cluster).site(dial_seconds=3)))
+        members = asyncio.run(etcd.members(s.load(stack, cluster).site(impatient=True)))
     if as_json:
         out.print_json([member._asdict() for member in members])
     else:

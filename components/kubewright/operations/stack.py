@@ -41,8 +41,9 @@ class Stack:
         self.plan = drafted(self.deployed, spec)
         self.trust = self.state.trust(self.deployed, self.deployed.keys, {})
 
-    def site(self, dial_seconds: float = 10) -> Site:
-        return Site(self.plan, self.trust, dial_seconds)
+    def site(self, *, impatient: bool = False) -> Site:
+        """A command that only looks gives up on a dead node sooner."""
+        return Site(self.plan, self.trust, 6 if impatient else 10)
 
     def vcenter_settings(self) -> dict[str, Any]:
         """The inputs of the provider that made the cluster's VMs."""

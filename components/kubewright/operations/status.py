@@ -16,7 +16,6 @@ from kubewright.operations.stack import Stack
 from kubewright.plan.words import listed
 
 _TOPICS = ("files_and_services", "certificates", "backups", "etcd_member", "etcd_quorum", "nodes", "floating")
-_DIAL_SECONDS = 3
 _POWER = {"poweredOn": "on", "poweredOff": "off", "suspended": "suspended"}
 
 
@@ -49,7 +48,7 @@ class Status:
 
 
 async def status(stack: Stack) -> Status:
-    site = stack.site(_DIAL_SECONDS)
+    site = stack.site(impatient=True)
     (facts, _), (power, complaints) = await asyncio.gather(
         survey(site, site.present(), *_TOPICS), asyncio.to_thread(_power, stack)
     )
