@@ -19,6 +19,8 @@ class SshServer:
         self.commands = []
         self.logins = Counter()
         """Attempts to log in, by user."""
+        self.tunnels = Counter()
+        """Requests for a tunnel, by user."""
         self._client_key = asyncssh.generate_private_key("ssh-ed25519")
         self._client_key_text = self._client_key.export_private_key().decode()  # differs at each export
         self.ed25519_key = asyncssh.generate_private_key("ssh-ed25519")
@@ -33,7 +35,10 @@ class SshServer:
 
     def command(self, create, connection=None, **arguments):
         """An entry for the `commands` program."""
-        defaults = {
+        return {"create": create, "connection": self.connection(**connection or {}), **arguments}
+
+    def connection(self, **changes):
+        return {
             "host": "127.0.0.1",
             "port": self._listener.get_port(),
             "user": "operator",
@@ -41,16 +46,20 @@ class SshServer:
             "host_key": public(self.ed25519_key),
             "dial_error_limit": 2,
             "per_dial_timeout": 10,
-        }
-        return {"create": create, "connection": defaults | (connection or {}), **arguments}
+        } | changes
 
     async def _listen(self):
-        logins = self.logins
+        logins, tunnels = self.logins, self.tunnels
 
         class Counting(asyncssh.SSHServer):
             def begin_auth(self, username):
+                self.user = username
                 logins[username] += 1
                 return True
+
+            def connection_requested(self, host, *_):
+                tunnels[self.user] += 1
+                return host == "127.0.0.1"
 
         return await asyncssh.listen(
             "127.0.0.1",

@@ -3,7 +3,7 @@ import socket
 
 import asyncssh
 import pytest
-from tests.contract.ssh_server import public
+from tests.contract.ssh_server import SshServer, public
 from tests.contract.stack import UNKNOWN, is_secret
 
 from kubewright_lab import plugins
@@ -155,6 +155,109 @@ def test_dialling(stack, ssh, closed_port):
     ]
     assert "Dial 3/inf failed" in run.said("endless", "info")
     assert "deadline exceeded" in run.said("endless", "error")
+
+
+@pytest.fixture
+def bastion(tmp_path_factory):
+    server = SshServer(tmp_path_factory.mktemp("bastion"))
+    yield server
+    server.close()
+
+
+def test_dialling_through_a_bastion(stack, ssh, bastion, closed_port):
+    stranger = asyncssh.generate_private_key("ssh-ed25519")
+    ways = {
+        "through": ({}, {}),
+        "false-bastion": ({"host_key": public(stranger), "dial_error_limit": 1}, {}),
+        "key-of-the-host": ({"private_key": ssh.connection()["private_key"]}, {}),
+        "no-bastion": ({"port": closed_port}, {}),
+        "booting": ({}, {"port": closed_port, "dial_error_limit": 3}),
+        "impostor": ({}, {"host_key": public(stranger)}),
+        "locked-out": ({}, {"private_key": stranger.export_private_key().decode()}),
+    }
+    run = stack.up(
+        {
+            name: ssh.command(
+                "cat", {"user": name, "proxy": bastion.connection(user=name, **hop)} | host, stdin="hi"
+            )
+            for name, (hop, host) in ways.items()
+        },
+        fails=True,
+    )
+
+    assert (ssh.commands, bastion.commands, stack.state["through"]["stdout"]) == (["cat"], [], "hi")
+    assert "PRIVATE KEY" not in stack.state_text + run.text
+    error = {name: run.said(name, "error") for name in ways}
+    assert (
+        "proxy: after 1 failed attempts: ssh: handshake failed: ssh: host key mismatch"
+        in error["false-bastion"]
+    )
+    assert "unable to authenticate" in error["key-of-the-host"]
+    assert "connect: connection refused" in error["no-bastion"]
+    assert "Dial proxy 2/2 failed" in run.said("no-bastion", "info")
+    assert "proxy: after 3 failed attempts: ssh: rejected: connect failed" in error["booting"]
+    assert "Dial from proxy 3/3 failed" in run.said("booting", "info")
+    # Only the tunnel is tried again. After one failed handshake the retries are idle, and hide the cause.
+    assert bastion.tunnels == {"through": 1, "booting": 4, "impostor": 1, "locked-out": 1}
+    assert ssh.logins == {"through": 1, "locked-out": 1}
+    for name in ("impostor", "locked-out"):
+        assert "proxy: after 2 failed attempts: ssh: handshake failed: EOF" in error[name]
+
+
+def test_what_a_local_command_is_given_and_leaks(stack):
+    stack.env |= {"KEPT": "operator's", "SET": "operator's"}
+    run = stack.up(
+        {
+            "given": {"create": 'echo "$(pwd -P),$KEPT,$SET"', "environment": {"SET": "program's"}},
+            "large": {"create": "wc -c", "stdin": "hidden-input" * 10_000, "secret": ["stdin"]},
+            "deaf": {"create": "true", "stdin": "unread" * 100_000},
+            "interpreted": {"create": "one word", "interpreter": ["printf", "<%s>"], "logging": "none"},
+            "absent": {"create": "true", "interpreter": [str(stack.folder / "gone")]},
+            "failing": {"create": "seq 2 >&2; exit 3", "logging": "none", "secret": ["create"]},
+            "endless": {"create": "exec sleep 80", "timeout": "1s"},
+        },
+        fails=True,
+    )
+    state = stack.state
+
+    assert state["given"]["stdout"] == f"{stack.folder.resolve()},operator's,program's"
+    assert run.said("given", "info").strip() == state["given"]["stdout"]
+    assert (state["large"]["stdout"], state["deaf"]["stdout"]) == ("120000", "")
+    assert "hidden-input" not in stack.state_text + run.text
+    assert (state["interpreted"]["stdout"], run.said("interpreted", "info")) == ("<one word>", "")
+    assert "gone: no such file or directory" in run.said("absent", "error")
+    assert 'exit status 3: running "seq 2 >&2; exit 3":\n1\n2\n' in run.said("failing", "error")
+    assert "signal: killed" in run.said("endless", "error")
+    assert not {"absent", "failing", "endless"} & state.keys()
+
+
+def test_when_a_local_delete_runs_and_with_what(stack):
+    def edition(n):
+        delete = {"delete": f'test ! -e jam && echo "$NAME {n} $(cat)" >> deleted', "stdin": f"input{n}"}
+        more = {"updated": {}, "replaced": {"triggers": [n]}} | ({"removed": {}} if n == 1 else {})
+        return {
+            name: delete | {"environment": {"NAME": name}, "secret": ["stdin"]} | more[name] for name in more
+        }
+
+    def deleted():
+        return sorted((stack.folder / "deleted").read_text().splitlines())
+
+    stack.up(edition(1))
+    assert stack.up(edition(2)).changes == {
+        "updated": ["update"],
+        "replaced": REPLACED,
+        "removed": ["delete"],
+    }
+    assert deleted() == ["removed 1 input1", "replaced 1 input1"]
+    assert stack.up(edition(2)).changes == {}
+
+    (stack.folder / "jam").touch()
+    assert "exit status 1" in stack.destroy(fails=True).text
+    assert {"updated", "replaced"} <= stack.state.keys()
+    (stack.folder / "jam").unlink()
+    (stack.folder / "deleted").unlink()
+    stack.destroy()
+    assert deleted() == ["replaced 2 input2", "updated 2 input2"]
 
 
 def test_a_dead_agent_fails_a_command_that_has_its_own_key(stack, ssh):

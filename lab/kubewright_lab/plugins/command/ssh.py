@@ -6,41 +6,68 @@ import json
 import os
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
 
 import asyncssh
 
+from kubewright_lab.plugins.command.output import Log, Output
 from kubewright_lab.plugins.plugin import PluginError
 from kubewright_lab.plugins.values import Properties
 
-Log = Callable[[str], None]
+Connection = asyncssh.SSHClientConnection
+T = TypeVar("T")
 
 FIRST_PAUSE_SECONDS = 0.1
 PAUSE_GROWTH = 1.5
 LONGEST_PAUSE_SECONDS = 5
-LONGEST_LOG_LINE_BYTES = 64 * 1024
 # Go's defaults. They are all that ends a command whose host has vanished.
 TCP_KEEPALIVE = {socket.TCP_KEEPIDLE: 15, socket.TCP_KEEPINTVL: 15, socket.TCP_KEEPCNT: 9}
 
 
-async def dial(settings: Properties, log: Log, given_up: Callable[[], bool]) -> asyncssh.SSHClientConnection:
+class _HandshakeError(PluginError):
+    def __init__(self, reason: object) -> None:
+        super().__init__(f"ssh: handshake failed: {reason}")
+
+
+async def dial(settings: Properties, log: Log, given_up: Callable[[], bool]) -> Connection:
     """Connect. Every error is retried, a refused login and a wrong host key included."""
-    options = _options(settings)
+
+    async def retried(what: str, limit: int, attempt: Callable[[], Awaitable[T]]) -> T:
+        pause = FIRST_PAUSE_SECONDS
+        for count in itertools.count(1):
+            try:
+                return await attempt()
+            except PluginError as error:
+                if 0 <= limit < count:
+                    raise PluginError(f"after {limit} failed attempts: {error}") from error
+            log(f"{what} {count}/{'inf' if limit < 0 else limit} failed: retrying")
+            await asyncio.sleep(pause)
+            pause = min(pause * PAUSE_GROWTH, LONGEST_PAUSE_SECONDS)
+            if given_up():
+                break
+        raise PluginError("context canceled or its deadline exceeded")
+
+    options, limit = _options(settings), settings["dialErrorLimit"]
     _probe_agent()
-    limit = settings["dialErrorLimit"]
-    pause = FIRST_PAUSE_SECONDS
-    for attempt in itertools.count(1):
-        try:
-            return await _connect(settings, options)
-        except PluginError as error:
-            if 0 <= limit < attempt:
-                raise PluginError(f"after {limit} failed attempts: {error}") from error
-        log(f"Dial {attempt}/{'inf' if limit < 0 else limit} failed: retrying")
-        await asyncio.sleep(pause)
-        pause = min(pause * PAUSE_GROWTH, LONGEST_PAUSE_SECONDS)
-        if given_up():
-            break
-    raise PluginError("context canceled or its deadline exceeded")
+    if not (proxy := settings.get("proxy")):
+        return await retried("Dial", limit, partial(_connect, settings, options))
+    try:
+        to_bastion = partial(_connect, proxy, _options(proxy))
+        bastion = await retried("Dial proxy", proxy["dialErrorLimit"], to_bastion)
+        first = await retried("Dial from proxy", limit, partial(_tunnel, bastion, settings, options))
+        outcomes = iter([first])
+
+        async def shake_hands() -> Connection:
+            # The tunnel is opened once. A failed handshake closes it, so no later one can succeed.
+            if isinstance(outcome := next(outcomes, _HandshakeError("EOF")), _HandshakeError):
+                raise outcome
+            return outcome
+
+        return await retried("Dial", limit, shake_hands)
+    except PluginError as error:
+        raise PluginError(f"proxy: {error}") from error
 
 
 def _options(settings: Properties) -> asyncssh.SSHClientConnectionOptions:
@@ -76,9 +103,7 @@ def _probe_agent() -> None:
                 raise PluginError(f"dial unix {path}: connect: {_reason(error)}") from error
 
 
-async def _connect(
-    settings: Properties, options: asyncssh.SSHClientConnectionOptions
-) -> asyncssh.SSHClientConnection:
+async def _connect(settings: Properties, options: asyncssh.SSHClientConnectionOptions) -> Connection:
     host, port = settings["host"], settings["port"]
     tcp = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     tcp.setblocking(False)
@@ -93,14 +118,35 @@ async def _connect(
         tcp.close()
         reason = "i/o timeout" if isinstance(error, TimeoutError) else f"connect: {_reason(error)}"
         raise PluginError(f"dial tcp {host}:{port}: {reason}") from error
+    return await _handshake(settings, options, sock=tcp)
+
+
+async def _tunnel(
+    bastion: Connection, settings: Properties, options: asyncssh.SSHClientConnectionOptions
+) -> Connection | _HandshakeError:
+    """Raises if the bastion opens no tunnel. No timeout applies: the bastion decides how long it tries."""
     try:
-        return await asyncssh.connect(host, port, sock=tcp, config=None, options=options)
+        return await _handshake(settings, options, tunnel=bastion)
+    except _HandshakeError as error:
+        return error
+
+
+async def _handshake(
+    settings: Properties, options: asyncssh.SSHClientConnectionOptions, **way: Any
+) -> Connection:
+    try:
+        return await asyncssh.connect(settings["host"], settings["port"], config=None, options=options, **way)
+    except asyncssh.ChannelOpenError as error:
+        kind = (
+            "connect failed" if error.code == asyncssh.OPEN_CONNECT_FAILED else "administratively prohibited"
+        )
+        raise PluginError(f"ssh: rejected: {kind} ({json.dumps(error.reason)})") from error
     except asyncssh.HostKeyNotVerifiable as error:
-        raise PluginError("ssh: handshake failed: ssh: host key mismatch") from error
+        raise _HandshakeError("ssh: host key mismatch") from error
     except asyncssh.PermissionDenied as error:
-        raise PluginError("ssh: handshake failed: ssh: unable to authenticate") from error
+        raise _HandshakeError("ssh: unable to authenticate") from error
     except (asyncssh.Error, OSError) as error:
-        raise PluginError(f"ssh: handshake failed: {error}") from error
+        raise _HandshakeError(error) from error
 
 
 def _reason(error: OSError) -> str:
@@ -108,7 +154,7 @@ def _reason(error: OSError) -> str:
 
 
 async def run(
-    connection: asyncssh.SSHClientConnection,
+    connection: Connection,
     command: str,
     *,
     stdin: str,
@@ -116,24 +162,6 @@ async def run(
     logs: dict[str, Log],
 ) -> dict[str, str]:
     """Run the command once and return its stdout and stderr. `logs` names the streams to log."""
-    interleaved = bytearray()
-
-    async def collect(stream: asyncssh.SSHReader[bytes], log: Log | None) -> bytes:
-        output, unlogged = bytearray(), b""
-        # A lost connection shows below, as a missing exit status.
-        while chunk := await _read(stream):
-            output += chunk
-            interleaved.extend(chunk)
-            if log:
-                *lines, unlogged = (unlogged + chunk).split(b"\n")
-                if max(map(len, [*lines, unlogged])) >= LONGEST_LOG_LINE_BYTES:
-                    raise PluginError("the released plugin hangs when it logs a line of 64 KiB or more")
-                for line in lines:
-                    log(line.decode(errors="replace"))
-        if log and unlogged:
-            log(unlogged.decode(errors="replace"))
-        return bytes(output).removesuffix(b"\n")
-
     try:
         process = await connection.create_process(
             command, env=env, encoding=None, input=stdin.encode() or None
@@ -142,23 +170,16 @@ async def run(
         raise PluginError(f"ssh: {error}") from error
     if not stdin:
         process.stdin.write_eof()
-    stdout, stderr = await asyncio.gather(
-        collect(process.stdout, logs.get("stdout")), collect(process.stderr, logs.get("stderr"))
-    )
+    output = Output(command, logs)
+    await output.collect(partial(_read, process.stdout), partial(_read, process.stderr))
     await process.wait_closed()
-    if failure := _failure(process):
-        # The command and all its output leak here, whatever is secret and whatever is logged.
-        quoted = json.dumps(command, ensure_ascii=False)
-        raise PluginError(f"{failure}: running {quoted}:\n{interleaved.decode(errors='replace')}")
-    try:
-        return {"stdout": stdout.decode(), "stderr": stderr.decode()}
-    except UnicodeDecodeError as error:
-        raise PluginError("the command's output contains invalid UTF-8") from error
+    return output.result(_failure(process))
 
 
-async def _read(stream: asyncssh.SSHReader[bytes]) -> bytes:
+async def _read(stream: asyncssh.SSHReader[bytes], size: int) -> bytes:
+    """A lost connection shows later, as a missing exit status."""
     try:
-        return await stream.read(LONGEST_LOG_LINE_BYTES)
+        return await stream.read(size)
     except (asyncssh.Error, OSError):
         return b""
 
