@@ -1,8 +1,10 @@
 """A vCenter simulator of the tests' own, and an administrator's view of it."""
 
+import json
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -13,7 +15,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from pyVmomi import vim
 
 from kubewright_lab import paths
-from kubewright_lab.plugins.vsphere.vcenter import VCenter
+from kubewright_lab.plugins.vsphere.vcenter import NotFoundError, VCenter
 
 USER, PASSWORD = "lab", "kubewright-lab-password"
 POWER_EVENTS = {"VmGuestShutdownEvent": "shutdown", "VmPoweredOffEvent": "off", "VmPoweredOnEvent": "on"}
@@ -79,9 +81,26 @@ class Simulator:
         events = vim.event.EventManager("EventManager", vm._stub).QueryEvents(query)
         return [POWER_EVENTS[event._wsdlName] for event in sorted(events, key=lambda event: event.key)]
 
+    def await_running(self, name):
+        for _ in range(600):
+            with suppress(NotFoundError):
+                vm = self.vcenter.find(vim.VirtualMachine, "vm", name, self.vcenter.root)
+                if self.vcenter.get(vm, "runtime.powerState") == "poweredOn":
+                    return vm
+            time.sleep(0.3)
+        raise TimeoutError(f"{name} was not started")
+
+    def report_addresses(self, vm, gateway, addresses):
+        nics = [{"mac": mac, "addresses": each} for mac, each in addresses.items()]
+        report = json.dumps({"gateway": gateway, "nics": nics})
+        option = vim.option.OptionValue(key="lab.guest", value=report)
+        self.vcenter.finish(vm.Reconfigure(vim.vm.ConfigSpec(extraConfig=[option])))
+
+    def devices(self, vm, kind):
+        return [each for each in self.vcenter.get(vm, "config.hardware.device") if isinstance(each, kind)]
+
     def disks(self, outputs):
-        devices = self.vcenter.get(self.vm(outputs), "config.hardware.device")
-        return [each for each in devices if isinstance(each, vim.vm.device.VirtualDisk)]
+        return self.devices(self.vm(outputs), vim.vm.device.VirtualDisk)
 
     def attach_disk(self, outputs):
         disk = vim.vm.device.VirtualDisk(
@@ -100,6 +119,9 @@ class Simulator:
         switch = self.vcenter.find(vim.DistributedVirtualSwitch, "switch", "switch", self.vcenter.root)
         spec = vim.dvs.DistributedVirtualPortgroup.ConfigSpec(name=name, type="earlyBinding", numPorts=1)
         self.vcenter.finish(switch.AddPortgroups([spec]))
+        return self.port_group(name)
+
+    def port_group(self, name):
         return self.vcenter.find(vim.Network, "network", name, self.vcenter.root)._moId
 
     def rules(self):

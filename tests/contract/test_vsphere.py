@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from pyVmomi import vim
 from tests.contract.simulator import PASSWORD, USER
@@ -191,9 +193,36 @@ def test_a_disk_that_somebody_else_attached(stack, simulator):
     assert len(simulator.disks(stack.state["node"])) == 2
 
 
+def test_several_adapters_and_the_wait_for_an_address(stack, simulator):
+    fixed = "00:50:56:01:02:03"
+    cards = [
+        {"network_id": simulator.port_group("nodes")},
+        {"network_id": simulator.port_group("backend"), "use_static_mac": True, "mac_address": fixed},
+    ]
+    program = scenario(stack, {"node": {"network_interfaces": cards, "wait_for_guest_net_timeout": 1}})
+    with ThreadPoolExecutor() as pool:
+        update = pool.submit(stack.up, program)
+        vm = simulator.await_running(f"{stack.name}-node")
+        assigned, second = (
+            card.macAddress for card in simulator.devices(vm, vim.vm.device.VirtualEthernetCard)
+        )
+        simulator.report_addresses(vm, "", {assigned: ["10.1.0.5/24"]})
+        simulator.report_addresses(vm, "10.2.0.1", {assigned: ["10.1.0.5/24"], fixed: ["10.2.0.5/24"]})
+        update.result()
+
+    assert second == fixed
+    assert stack.state["node"]["defaultIpAddress"] == "10.2.0.5"
+    assert stack.state["node"]["guestIpAddresses"] == ["10.1.0.5", "10.2.0.5"]
+    simulator.vcenter.finish(vm.PowerOff())
+    stack.refresh()
+    assert stack.state["node"]["defaultIpAddress"] == "10.2.0.5"
+    assert stack.state["node"]["guestIpAddresses"] == []
+    assert stack.preview(program).changes == {}
+
+
 @pytest.mark.skipif(plugins.in_use()["vsphere"] != plugins.STAND_IN, reason="about the stand-in alone")
 def test_the_stand_in_refuses_what_it_does_not_implement(stack):
-    machine = {"cpu_hot_add_enabled": True, "wait_for_guest_net_timeout": None}
+    machine = {"cpu_hot_add_enabled": True, "wait_for_guest_ip_timeout": 1}
     run = stack.preview(scenario(stack, {"fancy": machine}), fails=True)
     assert "does not implement 'cpuHotAddEnabled'" in run.text
-    assert "does not implement 'waitForGuestNetTimeout' other than [0]" in run.text
+    assert "does not implement 'waitForGuestIpTimeout'" in run.text

@@ -16,6 +16,11 @@ import (
 // Enough hosts to keep five masters apart.
 const hostCount = 5
 
+var (
+	templates  = []string{"debian-13", "debian-12"}
+	portGroups = []string{"nodes", "backend"}
+)
+
 // inventory builds the lab's objects through the simulator's own API.
 type inventory struct {
 	ctx          context.Context
@@ -40,7 +45,7 @@ func populate(ctx context.Context, model *simulator.Model) (func(), error) {
 		return remove, err
 	}
 	lab := &inventory{ctx: ctx, client: client, datastoreDir: dir}
-	for _, add := range []func() error{lab.addCluster, lab.addHosts, lab.addPortGroup, lab.addTemplate} {
+	for _, add := range []func() error{lab.addCluster, lab.addHosts, lab.addPortGroups, lab.addTemplates} {
 		if err := add(); err != nil {
 			return remove, err
 		}
@@ -100,7 +105,7 @@ func (lab *inventory) addHosts() error {
 	return nil
 }
 
-func (lab *inventory) addPortGroup() error {
+func (lab *inventory) addPortGroups() error {
 	config := &types.VMwareDVSConfigSpec{DVSConfigSpec: types.DVSConfigSpec{Name: "switch"}}
 	ref, err := lab.await(lab.folders.NetworkFolder.CreateDVS(lab.ctx, types.DVSCreateSpec{ConfigSpec: config}))
 	if err != nil {
@@ -118,11 +123,12 @@ func (lab *inventory) addPortGroup() error {
 	if _, err := lab.await(dvs.Reconfigure(lab.ctx, members)); err != nil {
 		return err
 	}
-	_, err = lab.await(dvs.AddPortgroup(lab.ctx, []types.DVPortgroupConfigSpec{{
-		Name:     "nodes",
-		Type:     string(types.DistributedVirtualPortgroupPortgroupTypeEarlyBinding),
-		NumPorts: 1,
-	}}))
+	var specs []types.DVPortgroupConfigSpec
+	for _, name := range portGroups {
+		binding := string(types.DistributedVirtualPortgroupPortgroupTypeEarlyBinding)
+		specs = append(specs, types.DVPortgroupConfigSpec{Name: name, Type: binding, NumPorts: 1})
+	}
+	_, err = lab.await(dvs.AddPortgroup(lab.ctx, specs))
 	return err
 }
 
@@ -151,13 +157,22 @@ func (lab *inventory) templateDevices() (object.VirtualDeviceList, error) {
 	return append(devices, nic), err
 }
 
-func (lab *inventory) addTemplate() error {
+func (lab *inventory) addTemplates() error {
+	for _, name := range templates {
+		if err := lab.addTemplate(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (lab *inventory) addTemplate(name string) error {
 	devices, err := lab.templateDevices()
 	if err != nil {
 		return err
 	}
 	spec := types.VirtualMachineConfigSpec{
-		Name:     "debian-13",
+		Name:     name,
 		GuestId:  string(types.VirtualMachineGuestOsIdentifierDebian11_64Guest),
 		Version:  hardwareVersion,
 		NumCPUs:  2,

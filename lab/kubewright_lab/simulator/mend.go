@@ -1,6 +1,10 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
 	"github.com/google/uuid"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/simulator/esx"
@@ -22,17 +26,53 @@ func mend(model *simulator.Model) {
 	esx.HardwareVersion = hardwareVersion
 
 	model.Map().Handler = func(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+		var fault types.BaseMethodFault
 		switch request := method.Body.(type) {
 		case *types.CloneVM_Task:
 			giveNewIdentity(&request.Spec)
 		case *types.ReconfigVM_Task:
-			keepSwapPlacement(ctx, request)
+			assignMacAddresses(&request.Spec)
+			withVM(ctx, request.This, func(vm *simulator.VirtualMachine) {
+				keepSwapPlacement(vm, &request.Spec)
+				fault = takeToolsReport(ctx, vm, &request.Spec)
+			})
+		case *types.PowerOffVM_Task, *types.ShutdownGuest, *types.ResetVM_Task:
+			withVM(ctx, method.This, func(vm *simulator.VirtualMachine) { publish(ctx, vm, toolsReport{}) })
+		case *types.CreateFilter:
+			sortProperties(&request.Spec)
 		case *types.QueryConfigOption:
 			reportHardwareVersion(ctx, request.This)
 		case *types.Destroy_Task:
 			leaveRules(ctx, request.This)
 		}
-		return nil, nil
+		return nil, fault
+	}
+}
+
+func withVM(ctx *simulator.Context, ref types.ManagedObjectReference, change func(*simulator.VirtualMachine)) {
+	if vm, ok := ctx.Map.Get(ref).(*simulator.VirtualMachine); ok {
+		ctx.WithLock(vm, func() { change(vm) })
+	}
+}
+
+var macAddresses atomic.Uint32
+
+// The simulator's own MAC addresses repeat, which a DHCP server would notice.
+func assignMacAddresses(spec *types.VirtualMachineConfigSpec) {
+	for _, change := range spec.DeviceChange {
+		device, ok := change.GetVirtualDeviceConfigSpec().Device.(types.BaseVirtualEthernetCard)
+		if ok && device.GetVirtualEthernetCard().MacAddress == "" {
+			card, number := device.GetVirtualEthernetCard(), macAddresses.Add(1)
+			card.AddressType = string(types.VirtualEthernetCardMacTypeAssigned)
+			card.MacAddress = fmt.Sprintf("00:50:56:80:%02x:%02x", byte(number>>8), byte(number))
+		}
+	}
+}
+
+// The provider's wait for a guest's address must hear of guest.ipStack before guest.net, though it asks the other way round.
+func sortProperties(spec *types.PropertyFilterSpec) {
+	for _, wanted := range spec.PropSet {
+		slices.Sort(wanted.PathSet)
 	}
 }
 
@@ -49,18 +89,12 @@ func giveNewIdentity(spec *types.VirtualMachineCloneSpec) {
 }
 
 // The simulator drops swapPlacement, which would show as a diff for ever.
-func keepSwapPlacement(ctx *simulator.Context, request *types.ReconfigVM_Task) {
-	vm, ok := ctx.Map.Get(request.This).(*simulator.VirtualMachine)
-	if !ok {
-		return
+func keepSwapPlacement(vm *simulator.VirtualMachine, spec *types.VirtualMachineConfigSpec) {
+	if spec.SwapPlacement != "" {
+		vm.Config.SwapPlacement = spec.SwapPlacement
+	} else if vm.Config.SwapPlacement == "" {
+		vm.Config.SwapPlacement = string(types.VirtualMachineConfigInfoSwapPlacementTypeInherit)
 	}
-	ctx.WithLock(vm, func() {
-		if request.Spec.SwapPlacement != "" {
-			vm.Config.SwapPlacement = request.Spec.SwapPlacement
-		} else if vm.Config.SwapPlacement == "" {
-			vm.Config.SwapPlacement = string(types.VirtualMachineConfigInfoSwapPlacementTypeInherit)
-		}
-	})
 }
 
 // The provider compares this number with the VM's version. Were it another, each update would try an upgrade and fail.

@@ -64,14 +64,20 @@ class Hardware:
 
     def describe_cards(self) -> list[Properties]:
         return [
-            {"networkId": _network_id(card), "adapterType": _type_name(CARD_TYPES, card)}
+            {
+                "networkId": _network_id(card),
+                "adapterType": _type_name(CARD_TYPES, card),
+                "useStaticMac": card.addressType == "manual",
+                "macAddress": card.macAddress,
+            }
             for card in self._cards
         ]
 
-    def spec(self, planned: Properties, extra_config: dict[str, str]) -> Any:
+    def spec(self, planned: Properties, extra_config: dict[str, str], *, cloned: bool) -> Any:
         """What turns this hardware into the planned one. A CD drive goes, since no input declares it."""
         if planned["scsiType"] != self.scsi_type:
             raise UnimplementedError(f"changing the SCSI controller from {self.scsi_type}")
+        cards = self._exchange_cards if cloned else self._connect_cards
         return vim.vm.ConfigSpec(
             name=planned["name"],
             annotation=planned.get("annotation"),
@@ -84,7 +90,7 @@ class Hardware:
             extraConfig=[vim.option.OptionValue(key=key, value=value) for key, value in extra_config.items()],
             deviceChange=[
                 *self._grow_disks(planned["disks"]),
-                *self._connect_cards(planned["networkInterfaces"]),
+                *cards(planned["networkInterfaces"]),
                 *(_change("remove", cdrom) for cdrom in self._cdroms),
             ],
         )
@@ -99,10 +105,18 @@ class Hardware:
                 disk.capacityInBytes = disk.capacityInKB * 1024
                 yield _change("edit", disk)
 
+    def _exchange_cards(self, planned: list[Properties]) -> Iterator[Any]:
+        """A new clone keeps none of its template's adapters."""
+        yield from (_change("remove", card) for card in self._cards)
+        for number, wanted in enumerate(planned, start=1):
+            card = CARD_TYPES[wanted["adapterType"]](key=-number, backing=self._backing(wanted["networkId"]))
+            if wanted["useStaticMac"]:
+                card.addressType, card.macAddress = "manual", wanted["macAddress"]
+            yield _change("add", card)
+
     def _connect_cards(self, planned: list[Properties]) -> Iterator[Any]:
-        if [card["adapterType"] for card in planned] != [
-            card["adapterType"] for card in self.describe_cards()
-        ]:
+        unplugged = {"networkId": None}
+        if [card | unplugged for card in planned] != [card | unplugged for card in self.describe_cards()]:
             raise UnimplementedError("adding, exchanging or removing a network adapter")
         for card, wanted in zip(self._cards, planned, strict=True):
             if _network_id(card) != wanted["networkId"]:

@@ -143,7 +143,9 @@ def _plan_change(
         if path == "clone":  # The released plugin can then show a diff for ever.
             raise UnimplementedError("ignoring all of 'clone'")
         inputs = keep_old(state, inputs, steps(path))
-    return state, {key: state[key] for key in resource.computed} | resource.plan(state, inputs)
+    return state, {key: state[key] for key in resource.computed if key in state} | resource.plan(
+        state, inputs
+    )
 
 
 def _read_back(resource: Resource, resource_id: str, planned: Properties) -> Any:

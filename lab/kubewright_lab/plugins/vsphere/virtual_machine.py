@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from kubewright_lab.plugins.plugin import PluginError, UnimplementedError
 from kubewright_lab.plugins.schema import Field, Fields
 from kubewright_lab.plugins.values import Properties, known
+from kubewright_lab.plugins.vsphere import guest
 from kubewright_lab.plugins.vsphere.hardware import CARD_TYPES, SCSI_TYPES, Hardware
 from kubewright_lab.plugins.vsphere.resource import Resource
 from kubewright_lab.plugins.vsphere.vcenter import NotFoundError, failing_as, vim
@@ -33,6 +34,8 @@ DISK = {
 CARD = {
     "networkId": Field(str, required=True),
     "adapterType": Field(str, "vmxnet3", choices=tuple(CARD_TYPES)),
+    "useStaticMac": Field(bool, False),
+    "macAddress": Field(str),
 }
 
 
@@ -54,11 +57,11 @@ class VirtualMachine(Resource):
         "disks": Field(list, required=True, items=Field(dict, fields=DISK)),
         "clone": Field(dict, required=True, fields={"templateUuid": Field(str, required=True)}),
         "extraConfig": Field(dict, {}, items=Field(str)),
-        "waitForGuestNetTimeout": Field(int, 5, choices=(0,)),
+        "waitForGuestNetTimeout": Field(int, 5),
         "replaceTrigger": Field(str),
     }
     replacing = ("clone", "clone.templateUuid", "replaceTrigger")
-    computed = ("moid", "uuid", "powerState", "annotation")
+    computed = ("moid", "uuid", "powerState", "annotation", "defaultIpAddress", "guestIpAddresses")
 
     def plan(self, state: Properties | None, inputs: Properties) -> Properties:
         disks = _known_disks(inputs)
@@ -72,7 +75,8 @@ class VirtualMachine(Resource):
             _refuse_shrinking(state["disks"], disks)
         elif known(inputs["clone"]) and known(inputs["clone"]["templateUuid"]):
             self._check_template(inputs)
-        return inputs | {"folder": inputs["folder"].strip("/")}
+        cards = _with_assigned_macs(inputs["networkInterfaces"], state["networkInterfaces"] if state else [])
+        return inputs | {"folder": inputs["folder"].strip("/"), "networkInterfaces": cards}
 
     def _check_template(self, inputs: Properties) -> None:
         uuid = inputs["clone"]["templateUuid"]
@@ -103,11 +107,11 @@ class VirtualMachine(Resource):
             spec = vim.vm.CloneSpec(location=location, powerOn=False, template=False)
             vm = vcenter.finish(template.Clone(folder, planned["name"], spec))
         try:
-            self._reconfigure(vm, planned, planned["extraConfig"])
+            self._reconfigure(vm, planned, planned["extraConfig"], cloned=True)
         except PluginError:
             vcenter.finish(vm.Destroy())
             raise
-        self._power_on(vm)
+        self._power_on(vm, planned)
         return str(vcenter.get(vm, "config.uuid"))
 
     def read(self, resource_id: str, state: Properties) -> Properties | None:
@@ -119,7 +123,9 @@ class VirtualMachine(Resource):
         found = self.vcenter.read(vm, "parent", "resourcePool", "datastore", "config.extraConfig")
         options = {option.key: option.value for option in found["config.extraConfig"] or []}
         labels = {disk["unitNumber"]: disk["label"] for disk in state["disks"]}
-        return hardware.settings | {
+        return {
+            **hardware.settings,
+            **guest.addresses(self.vcenter, vm),
             "moid": vm._moId,
             "powerState": self._power_state(vm),
             "folder": self.vcenter.place_of(found["parent"])[1],
@@ -149,7 +155,7 @@ class VirtualMachine(Resource):
             extra_config = dict.fromkeys(state["extraConfig"], "") | planned["extraConfig"]
             self._reconfigure(vm, planned, extra_config if "extraConfig" in changed else {})
             # Any reconfiguration starts the VM, even one that somebody had stopped.
-            self._power_on(vm)
+            self._power_on(vm, planned)
 
     def delete(self, resource_id: str) -> None:
         vm = self._locate(resource_id)
@@ -168,17 +174,21 @@ class VirtualMachine(Resource):
         datacenter, _ = self.vcenter.place_of(self._pool(planned))
         return self.vcenter.vm_folder(datacenter, planned["folder"])
 
-    def _reconfigure(self, vm: Any, planned: Properties, extra_config: dict[str, str]) -> None:
+    def _reconfigure(
+        self, vm: Any, planned: Properties, extra_config: dict[str, str], *, cloned: bool = False
+    ) -> None:
         with failing_as("error reconfiguring virtual machine"):
-            self.vcenter.finish(vm.Reconfigure(Hardware(self.vcenter, vm).spec(planned, extra_config)))
+            spec = Hardware(self.vcenter, vm).spec(planned, extra_config, cloned=cloned)
+            self.vcenter.finish(vm.Reconfigure(spec))
 
     def _power_state(self, vm: Any) -> str:
         return POWER_STATES[self.vcenter.get(vm, "runtime.powerState")]
 
-    def _power_on(self, vm: Any) -> None:
+    def _power_on(self, vm: Any, planned: Properties) -> None:
         if self._power_state(vm) != "on":
             with failing_as("error powering on virtual machine"):
                 self.vcenter.finish(vm.PowerOn())
+            guest.await_address(self.vcenter, vm, minutes=planned["waitForGuestNetTimeout"])
 
     def _power_off(self, vm: Any) -> None:
         """Ask the guest, if its tools are running. Otherwise, or when it takes too long, cut the power."""
@@ -194,6 +204,14 @@ class VirtualMachine(Resource):
                 if self.vcenter.reaches(vm, "runtime.powerState", ("poweredOff",), SHUTDOWN_SECONDS):
                     return
             self.vcenter.finish(vm.PowerOff())
+
+
+def _with_assigned_macs(cards: Any, olds: list[Properties]) -> Any:
+    """A MAC address that the program leaves out is no change."""
+    if not known(cards):
+        return cards
+    kept = [{"macAddress": old["macAddress"]} | card for card, old in zip(cards, olds, strict=False)]
+    return kept + cards[len(kept) :]
 
 
 def _known_disks(inputs: Properties) -> list[Properties]:
