@@ -10,6 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime import proto
 
 from kubewright_lab.plugins.command import local, ssh
+from kubewright_lab.plugins.command.output import Log
 from kubewright_lab.plugins.plugin import Plugin, UnimplementedError, check_response, diff_response
 from kubewright_lab.plugins.schema import Field
 from kubewright_lab.plugins.values import UNKNOWN, Properties, decode, differences, encode, reveal
@@ -114,7 +115,7 @@ class Provider(Plugin):
         async def run() -> dict[str, str]:
             command, stdin = plain[script], plain.get("stdin", "")
             env = {f"PULUMI_COMMAND_{stream.upper()}": text for stream, text in passed_on.items() if text}
-            logs = dict.fromkeys(LOGGED_STREAMS[plain.get("logging", "stdoutAndStderr")], log)
+            logs: dict[str, Log] = dict.fromkeys(LOGGED_STREAMS[plain.get("logging", "stdoutAndStderr")], log)
             if "connection" in plain:
                 connection = await ssh.dial(plain["connection"], log, given_up)
                 return await ssh.run(connection, command, stdin=stdin, env=env, logs=logs)
