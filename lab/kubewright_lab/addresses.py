@@ -7,6 +7,10 @@ GATEWAY = str(SUBNET[1])
 HOST = str(SUBNET[254])
 MIRROR_PORT = 8080
 
+# The gateway has the first address of each. The host is on `nodes` alone.
+PORT_GROUPS = {"nodes": SUBNET, "backend": IPv4Network("10.213.1.0/24")}
+LEASED = range(200, 240)
+
 VCENTER_HOST = "127.0.0.1"
 VCENTER_PORT = 18443
 VCENTER_USER = "lab"

@@ -51,10 +51,6 @@ def guestinfo_environment(extra_config: Mapping[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def mac_address(uuid: str) -> str:
-    return (b"\x02" + bytes.fromhex(uuid.replace("-", ""))[-5:]).hex(":")
-
-
 def volume_folder(folder: Path, volume: str) -> Path:
     return folder / "disk" / Path(volume).name
 

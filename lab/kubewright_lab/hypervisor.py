@@ -3,11 +3,14 @@
 A power cycle can be over before anyone looks, so a machine is compared with its VM by boot time.
 """
 
+import contextlib
 import logging
 import os
 import threading
+import time
 
-from kubewright_lab import machine
+from kubewright_lab import machine, network
+from kubewright_lab.errors import LabError
 from kubewright_lab.machine import Machine
 from kubewright_lab.processes import HYPERVISOR
 from kubewright_lab.vcenter import VCenter, VirtualMachine
@@ -16,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 3
+_REPORT_SECONDS = 2
 
 
 def reconcile(guest: Machine, vm: VirtualMachine, vcenter: VCenter) -> None:
@@ -37,7 +41,27 @@ def reconcile(guest: Machine, vm: VirtualMachine, vcenter: VCenter) -> None:
         vcenter.power_off(vm.moid)
     else:
         log.info("%s: booting as %s", vm.name, vm.moid)
-        guest.boot(vm)
+        if not guest.has_disk():
+            guest.clone_disk(vcenter.lineage(vm.moid))
+        guest.boot(vm, vcenter.cards(vm.moid))
+
+
+class Tools:
+    """Tells vCenter a machine's addresses whenever they change, as VMware Tools do."""
+
+    def __init__(self, guest: Machine, vcenter: VCenter) -> None:
+        self._guest, self._vcenter = guest, vcenter
+        self._told: object = None
+        self._due = 0.0
+
+    def report(self) -> None:
+        if time.monotonic() < self._due or not (pid := self._guest.pid()):
+            return
+        self._due = time.monotonic() + _REPORT_SECONDS
+        description = network.describe_guest(pid)
+        if description["nics"] and (pid, description) != self._told:
+            self._vcenter.report_guest(self._guest.moid, description)
+            self._told = (pid, description)
 
 
 class Keeper(threading.Thread):
@@ -48,6 +72,7 @@ class Keeper(threading.Thread):
         self._machine = Machine(moid)
         self._vm = vm
         self._vcenter = vcenter
+        self._tools = Tools(self._machine, vcenter)
         self._news = threading.Event()
 
     def tell(self, vm: VirtualMachine | None) -> None:
@@ -64,6 +89,8 @@ class Keeper(threading.Thread):
                     log.info("%s: destroyed", self.name)
                     return
                 reconcile(self._machine, vm, self._vcenter)
+                with contextlib.suppress(LabError):  # The machine may stop at any moment.
+                    self._tools.report()
             except Exception:
                 log.exception("%s: will try again", self.name)
                 self._news.wait(_RETRY_SECONDS)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kubewright_lab import bundle, cgroups, disks, host, network, template
+from kubewright_lab import bundle, cgroups, disks, host, network
 from kubewright_lab.errors import LabError
 from kubewright_lab.paths import BIN, STATE, TEMPLATES
 from kubewright_lab.processes import PidFile
-from kubewright_lab.vcenter import VCenter, VirtualMachine
+from kubewright_lab.vcenter import Card, VCenter, VirtualMachine
 
 _FOLDER = STATE / "machines"
 _SYSTEMD_POWER_OFF = signal.SIGRTMIN + 4
@@ -26,6 +26,7 @@ class Machine:
         self._init = PidFile(self.folder / "init.pid")
         self._cgroup = f"{cgroups.SUBTREE}/{moid}"
         self._runc: list[str | Path] = [BIN / "runc", "--root", self.folder / "runc"]
+        self._base = self.folder / "template"
         self._booted_at = self.folder / "booted-at"
         # The template's shutdown hook writes `reboot`, `halt` or `poweroff` here.
         self._last_shutdown = self.folder / "disk/root/.last-shutdown"
@@ -44,11 +45,29 @@ class Machine:
     def turned_itself_off(self) -> bool:
         return self._last_shutdown.exists() and self._last_shutdown.read_text().strip() != "reboot"
 
-    def boot(self, vm: VirtualMachine) -> None:
+    def has_disk(self) -> bool:
+        return self._base.is_symlink()
+
+    def clone_disk(self, lineage: Sequence[tuple[str, str]]) -> None:
+        """Copies the disk of the nearest ancestor that has run, or else starts from a built template."""
+        disks.provide(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for moid, name in lineage:
+            if (source := Machine(moid)).has_disk():
+                host.run("cp", "--archive", "--reflink=auto", source.folder / "disk", self.folder)
+                return self._base.symlink_to(source._base.readlink())
+            if (TEMPLATES / name).is_dir():
+                return self._base.symlink_to(TEMPLATES / name)
+        origin = lineage[-1][1] if lineage else "NAME"
+        raise LabError(
+            f"{self.moid} has no disk to boot from. Run `kubewright lab start --template {origin}`."
+        )
+
+    def boot(self, vm: VirtualMachine, cards: Sequence[Card]) -> None:
         self.cut_power()
         self._write_bundle(vm)
         pid = self._create()
-        network.plug(self.moid, pid, bundle.mac_address(vm.uuid))
+        network.plug(self.moid, pid, cards)
         host.run(*self._runc, "start", self.moid)
         self._init.record(pid)
         self._booted_at.write_text(str(vm.booted_at))
@@ -84,12 +103,9 @@ class Machine:
         return subprocess.run(command, input=input or "", capture_output=True, text=True)
 
     def _write_bundle(self, vm: VirtualMachine) -> None:
-        disks.provide(self.folder)
         volumes = [bundle.volume_folder(self.folder, volume) for volume in bundle.VOLUMES]
         for folder in (self.folder / "disk/root", self.folder / "hypervisor", *volumes):
             folder.mkdir(parents=True, exist_ok=True)
-        if not (lower := self.folder / "template").is_symlink():
-            lower.symlink_to(TEMPLATES / template.NAME)
         guestinfo = self.folder / "hypervisor/guestinfo"
         guestinfo.touch(mode=0o600)
         guestinfo.write_text(bundle.guestinfo_environment(vm.extra_config))

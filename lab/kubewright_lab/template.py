@@ -1,4 +1,4 @@
-"""Builds the root file system behind the template `debian-13`: a plain cloud image, fit to boot in runc."""
+"""Builds the root file system behind a template: a plain cloud image, fit to boot in runc."""
 
 import shutil
 import tempfile
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kubewright_lab import addresses, host
 
-NAME = "debian-13"
-SUITE = "trixie"
+DEFAULT = "debian-13"
+SUITES = {DEFAULT: "trixie", "debian-12": "bookworm"}
 PACKAGES = (
     "ca-certificates",
     "cloud-init",
@@ -15,6 +15,7 @@ PACKAGES = (
     "dbus",
     "iproute2",
     "kmod",
+    "netplan.io",
     "openssh-server",
     "procps",
     "sudo",
@@ -67,7 +68,16 @@ cloud_init_modules:
 cloud_config_modules: [runcmd]
 cloud_final_modules: [write_files_deferred, scripts_user]
 system_info:
-  network: {renderers: [networkd], activators: [networkd]}
+  network: {renderers: [netplan], activators: [netplan]}
+"""
+
+# Debian 13 runs every stage of cloud-init in the first of these.
+_CLOUD_INIT_UNITS = ("cloud-init-main", "cloud-init-local", "cloud-init", "cloud-config", "cloud-final")
+
+# netplan matches a card by its permanent MAC address, and a veth has only a present one.
+_MATCH_PRESENT_MAC = """\
+[Service]
+ExecStartPre=-+find /run/systemd/network -name '*netplan*' -exec sed -i s/^PermanentMAC/MAC/ {} +
 """
 
 _SHUTDOWN_HOOK = "usr/lib/systemd/system-shutdown/tell-hypervisor"
@@ -75,42 +85,43 @@ _SHUTDOWN_HOOK = "usr/lib/systemd/system-shutdown/tell-hypervisor"
 _FILES = {
     # From outside, a reboot and a power-off look alike: init exits.
     _SHUTDOWN_HOOK: '#!/bin/sh\necho "$1" >/.last-shutdown\n',
-    "etc/apt/sources.list": (
-        f"deb [trusted=yes] http://{addresses.GATEWAY}:{addresses.MIRROR_PORT}/debian ./\n"
-    ),
     "etc/apt/apt.conf.d/90lab": 'Acquire::Languages "none";\n',
     "etc/cloud/cloud.cfg.d/90-lab.cfg": _CLOUD_INIT,
     "etc/hostname": "localhost\n",
     "etc/hosts": "127.0.0.1 localhost\n::1 localhost\n",
     "etc/machine-id": "",
     # Nothing here can clash, and the check would hold up cloud-init for a second and a half.
-    "etc/sysctl.d/lab.conf": "-net.ipv6.conf.eth0.accept_dad = 0\n",
+    "etc/sysctl.d/lab.conf": "-net.ipv6.conf.e*.accept_dad = 0\n",
     "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=\nSystemMaxUse=200M\n",
     "etc/systemd/resolved.conf.d/lab.conf": "[Resolve]\nFallbackDNS=\nLLMNR=no\nMulticastDNS=no\n",
     # Pods that ignore SIGTERM would hold up a reboot for 90 seconds.
     "etc/systemd/system.conf.d/lab.conf": "[Manager]\nDefaultTimeoutStopSec=10s\n",
-    "etc/systemd/system/cloud-init-main.service.d/guestinfo.conf": (
-        "[Service]\nEnvironmentFile=/run/hypervisor/guestinfo\n"
-    ),
+    **{
+        f"etc/systemd/system/{unit}.service.d/guestinfo.conf": (
+            "[Service]\nEnvironmentFile=/run/hypervisor/guestinfo\n"
+        )
+        for unit in _CLOUD_INIT_UNITS
+    },
+    "etc/systemd/system/systemd-networkd.service.d/lab.conf": _MATCH_PRESENT_MAC,
     "etc/systemd/timesyncd.conf.d/lab.conf": "[Time]\nFallbackNTP=\n",
 }
 
 
-def build(target: Path) -> None:
+def build(target: Path, suite: str) -> None:
     """Builds the template at `target`, which appears whole or not at all. Needs root."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
         # apt downloads as an unprivileged user.
         Path(scratch).chmod(0o755)
         root = Path(scratch, "root")
-        _bootstrap(root)
-        _configure(root)
+        _bootstrap(root, suite)
+        _configure(root, suite)
         if target.exists():
             target.rename(Path(scratch, "old"))
         root.rename(target)
 
 
-def _bootstrap(root: Path) -> None:
+def _bootstrap(root: Path, suite: str) -> None:
     # In a mount namespace of its own, an interrupted build leaves no /proc or /dev mounted in the cache.
     host.run(
         *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt"),
@@ -118,12 +129,12 @@ def _bootstrap(root: Path) -> None:
         *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
         '--customize-hook=systemctl --root="$1" enable systemd-networkd systemd-resolved',
         f'--customize-hook=systemctl --root="$1" mask {" ".join(_MASKED_UNITS)}',
-        SUITE,
+        suite,
         root,
     )
 
 
-def _configure(root: Path) -> None:
+def _configure(root: Path, suite: str) -> None:
     shutil.rmtree(root / "etc/apt/sources.list.d")
     (root / "etc/apt/sources.list.d").mkdir()
     for pattern in ("etc/ssh/ssh_host_*", "var/lib/dbus/machine-id"):
@@ -134,7 +145,8 @@ def _configure(root: Path) -> None:
     # The distribution's defaults set host-wide keys, so `sysctl --system` would fail on them.
     for defaults in root.glob("usr/lib/sysctl.d/*.conf"):
         (root / "etc/sysctl.d" / defaults.name).symlink_to("/dev/null")
-    for name, text in _FILES.items():
+    source = f"deb [trusted=yes] http://{addresses.GATEWAY}:{addresses.MIRROR_PORT}/debian/{suite} ./\n"
+    for name, text in {**_FILES, "etc/apt/sources.list": source}.items():
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)

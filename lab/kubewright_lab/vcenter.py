@@ -1,8 +1,9 @@
 """A small client of the lab's vCenter, for the hypervisor and for tests."""
 
 import contextlib
+import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -54,6 +55,12 @@ class VirtualMachine:
     @property
     def powered_on(self) -> bool:
         return self.power_state == "poweredOn"
+
+
+@dataclass(frozen=True)
+class Card:
+    port_group: str
+    mac: str
 
 
 class VCenter:
@@ -121,6 +128,27 @@ class VCenter:
             for rule in cluster["configurationEx"].rule
         }
 
+    def clone(self, template: str, name: str, extra_config: Mapping[str, str]) -> None:
+        """Of a template that is beside the clone, in the datacenter's VM folder."""
+        find = self._content.searchIndex.FindByInventoryPath
+        options = [vim.option.OptionValue(key=key, value=value) for key, value in extra_config.items()]
+        spec = vim.vm.CloneSpec(
+            location=vim.vm.RelocateSpec(pool=find("/lab/host/compute").resourcePool),
+            config=vim.vm.ConfigSpec(extraConfig=options),
+        )
+        _await(find(f"/lab/vm/{template}").Clone(find("/lab/vm"), name, spec))
+        # The simulator's clone keeps the template's MAC address, so it gets a new card.
+        moid = self.machine(name).moid
+        old = self._cards(moid)[0]
+        changes = [
+            vim.vm.device.VirtualDeviceSpec(operation="remove", device=old),
+            vim.vm.device.VirtualDeviceSpec(operation="add", device=type(old)(key=-1, backing=old.backing)),
+        ]
+        _await(self._reference(moid).Reconfigure(vim.vm.ConfigSpec(deviceChange=changes)))
+
+    def mark_as_template(self, name: str) -> None:
+        self._reference(self.machine(name).moid).MarkAsTemplate()
+
     def power_on(self, name: str) -> None:
         if not (vm := self.machine(name)).powered_on:
             _await(self._reference(vm.moid).PowerOn())
@@ -144,11 +172,28 @@ class VCenter:
         except vmodl.fault.ManagedObjectNotFound:
             return False
 
+    def cards(self, moid: str) -> list[Card]:
+        def port_group(card: Any) -> Any:
+            return vim.dvs.DistributedVirtualPortgroup(card.backing.port.portgroupKey, self.service._stub)
+
+        return [Card(port_group(card).name, card.macAddress) for card in self._cards(moid)]
+
+    def lineage(self, moid: str) -> list[tuple[str, str]]:
+        """The moid and name of what a VM was cloned from, of what that was cloned from, and so on."""
+        for event in self._events(moid, "VmClonedEvent"):
+            source = event.sourceVm
+            if source.vm._moId != moid:
+                return [(source.vm._moId, source.name), *self.lineage(source.vm._moId)]
+        return []
+
+    def report_guest(self, moid: str, description: Mapping[str, object]) -> None:
+        """Stands in for VMware Tools. The simulator turns this key into the VM's `guest` properties."""
+        option = vim.option.OptionValue(key="lab.guest", value=json.dumps(description))
+        _await(self._reference(moid).Reconfigure(vim.vm.ConfigSpec(extraConfig=[option])))
+
     def guest_was_shut_down(self, moid: str, since: datetime) -> bool:
         """Whether anyone has asked the guest to shut down, as against cutting its power."""
-        entity = vim.event.EventFilterSpec.ByEntity(entity=self._reference(moid), recursion="self")
-        wanted = vim.event.EventFilterSpec(entity=entity, eventTypeId=["VmGuestShutdownEvent"])
-        return any(event.createdTime >= since for event in self._content.eventManager.QueryEvents(wanted))
+        return any(event.createdTime >= since for event in self._events(moid, "VmGuestShutdownEvent"))
 
     def power_changes(self, patience_seconds: int) -> Iterator[None]:
         """Yields at once, then whenever a VM changes power or is removed, or patience runs out."""
@@ -171,6 +216,21 @@ class VCenter:
 
     def _reference(self, moid: str) -> Any:
         return vim.VirtualMachine(moid, self.service._stub)
+
+    def _events(self, moid: str, kind: str) -> Any:
+        entity = vim.event.EventFilterSpec.ByEntity(entity=self._reference(moid), recursion="self")
+        return self._content.eventManager.QueryEvents(
+            vim.event.EventFilterSpec(entity=entity, eventTypeId=[kind])
+        )
+
+    def _cards(self, moid: str) -> list[Any]:
+        wanted = _Collector.FilterSpec(
+            objectSet=[_Collector.ObjectSpec(obj=self._reference(moid))],
+            propSet=[_Collector.PropertySpec(type=vim.VirtualMachine, pathSet=["config.hardware.device"])],
+        )
+        devices = self._content.propertyCollector.RetrieveContents([wanted])[0].propSet[0].val
+        cards = [device for device in devices if isinstance(device, vim.vm.device.VirtualEthernetCard)]
+        return sorted(cards, key=lambda card: card.key)
 
     def _read(self, kind: type, paths: list[str]) -> dict[str, dict[str, Any]]:
         members = _Collector.TraversalSpec(type=vim.view.ContainerView, path="view")

@@ -23,10 +23,6 @@ def test_guestinfo_alone_reaches_cloud_init_and_is_quoted() -> None:
     )
 
 
-def test_the_mac_is_local_and_follows_the_uuid() -> None:
-    assert bundle.mac_address(UUID) == "02:75:3c:88:98:04"
-
-
 def test_machines_cannot_set_the_clock_load_modules_or_reboot_the_host() -> None:
     granted = set(bundle.capabilities(2**41 - 1))
     assert {"CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_CHECKPOINT_RESTORE"} <= granted

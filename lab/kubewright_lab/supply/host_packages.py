@@ -12,10 +12,12 @@ from kubewright_lab.supply.steps import Lane, Step
 _PACKAGES = {
     "apt-utils": Path("/usr/bin/apt-ftparchive"),
     "debian-archive-keyring": Path("/usr/share/keyrings/debian-archive-keyring.gpg"),
+    "dnsmasq-base": Path("/usr/sbin/dnsmasq"),
     "gcc": Path("/usr/bin/gcc"),
     "iproute2": Path("/bin/ip"),
     "libc6-dev": Path("/usr/lib/x86_64-linux-gnu/libc.a"),
     "mmdebstrap": Path("/usr/bin/mmdebstrap"),
+    "nftables": Path("/usr/sbin/nft"),
     "procps": Path("/usr/bin/pgrep"),
 }
 

@@ -1,0 +1,57 @@
+"""Makes VMs and templates by hand, as an administrator or Packer does before Kubewright comes."""
+
+import base64
+import json
+
+from kubewright_lab import addresses, host, machine, template
+from kubewright_lab.errors import LabError
+from kubewright_lab.vcenter import VCenter
+
+# The least that makes a used machine fit to clone.
+SEAL = "cloud-init clean --logs; rm -f /etc/ssh/ssh_host_* /etc/netplan/*; : >/etc/machine-id"
+
+
+def start_vm(name: str, address: str | None = None, source: str = template.DEFAULT) -> None:
+    """Clones and boots a VM on the port group `nodes`. Without an address it uses DHCP."""
+    static = {"addresses": [f"{address}/{addresses.SUBNET.prefixlen}"]}
+    card = {"match": {"name": "e*"}, **(static if address else {"dhcp4": True})}
+    metadata = {
+        "instance-id": name,
+        "local-hostname": name,
+        "network": {"version": 2, "ethernets": {"nodes": card}},
+    }
+    guestinfo = {
+        "guestinfo.metadata": base64.b64encode(json.dumps(metadata).encode()).decode(),
+        "guestinfo.metadata.encoding": "base64",
+    }
+    with VCenter() as vcenter:
+        vcenter.clone(source, name, guestinfo)
+        vcenter.power_on(name)
+    run(name, "timeout 120 sh -c 'until test -e /run/cloud-init/result.json; do sleep 0.2; done'")
+
+
+def run(name: str, script: str) -> str:
+    """Runs a bash script as root on a VM's console."""
+    done = machine.run(name, ["bash", "-ec", "cat >/run/script; bash -e /run/script </dev/null"], script)
+    if done.returncode:
+        raise LabError(f"The script failed on {name}:\n{host.last_lines(done.stdout + done.stderr)}")
+    return done.stdout
+
+
+def install(*packages: str) -> str:
+    """A script that installs from the lab's apt mirror."""
+    options = "--yes --no-install-recommends"
+    return f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install {options} {' '.join(packages)}"
+
+
+def bake(name: str, *scripts: str, source: str = template.DEFAULT) -> None:
+    """Makes a template of a VM that has run the scripts. It lasts until the lab is down."""
+    start_vm(name, source=source)
+    for script in scripts:
+        run(name, script)
+    with VCenter() as vcenter:
+        guest = machine.Machine(vcenter.machine(name).moid)
+        vcenter.shut_down(name)
+        if not host.wait_until(lambda: guest.booted_at() is None, seconds=60):
+            raise LabError(f"{name} did not shut down.")
+        vcenter.mark_as_template(name)
