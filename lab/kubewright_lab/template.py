@@ -15,6 +15,7 @@ PACKAGES = (
     "dbus",
     "iproute2",
     "kmod",
+    "netbase",
     "netplan.io",
     "openssh-server",
     "procps",
@@ -23,6 +24,7 @@ PACKAGES = (
     "systemd-resolved",
     "systemd-sysv",
     "systemd-timesyncd",
+    "udev",
 )
 
 # Five machines install packages at once on a small host, and nobody reads their manuals.

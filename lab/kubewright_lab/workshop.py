@@ -40,7 +40,7 @@ def run(name: str, script: str) -> str:
 
 def install(*packages: str) -> str:
     """A script that installs from the lab's apt mirror."""
-    options = "--yes --no-install-recommends"
+    options = "--yes --no-install-recommends --no-remove"
     return f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install {options} {' '.join(packages)}"
 
 
