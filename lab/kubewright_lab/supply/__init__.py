@@ -15,6 +15,11 @@ def build_missing(report: Callable[[str], None], kubernetes: Sequence[str] = ())
     steps.make(goals(kubernetes), paths.CACHE / "stamps", report)
 
 
+def build_templates(report: Callable[[str], None], names: Sequence[str]) -> None:
+    """Builds templates beside the default one, each with its apt repository."""
+    steps.make([step for name in names for step in debian.release(name)], paths.CACHE / "stamps", report)
+
+
 def goals(kubernetes: Sequence[str] = ()) -> list[steps.Step]:
     known = (*versions.KUBERNETES_PREBUILT, *versions.KUBERNETES_FROM_SOURCE)
     for version in kubernetes:
