@@ -2,7 +2,7 @@
 
 import typer
 
-from kubewright_cli import backup, certs, check, etcd, keys, lab, status
+from kubewright_cli import backup, certs, check, etcd, keys, lab, mirror, status
 
 # Locals may hold keys, so a crash must not print them.
 app = typer.Typer(
@@ -18,4 +18,5 @@ app.add_typer(etcd.app, name="etcd")
 app.add_typer(certs.app, name="certs")
 app.command()(certs.kubeconfig)
 app.command()(keys.rotate)
+app.command()(mirror.mirror)
 app.add_typer(lab.app, name="lab")

@@ -58,10 +58,12 @@ def releases(host: HostSettings) -> dict[str, tuple[str, str, str]]:
     return files
 
 
+def restic_release(version: str) -> tuple[str, str, str]:
+    return _github("restic/restic", version, f"restic_{version[1:]}_linux_amd64.bz2", "SHA256SUMS")
+
+
 def restic(plan: Plan) -> list[str]:
-    version = plan.cluster.versions["restic"]
-    file = f"restic_{version[1:]}_linux_amd64.bz2"
-    return _lines(plan, {"restic": _github("restic/restic", version, file, "SHA256SUMS")})
+    return _lines(plan, {"restic": restic_release(plan.cluster.versions["restic"])})
 
 
 def _lines(plan: Plan, files: dict[str, tuple[str, str, str]]) -> list[str]:
@@ -69,16 +71,22 @@ def _lines(plan: Plan, files: dict[str, tuple[str, str, str]]) -> list[str]:
     return [f"{name} {version} {root}{file} {root}{sums}" for name, (version, file, sums) in files.items()]
 
 
-def inputs(plan: Plan, node: Change) -> Inputs:
-    """What lib/software.sh reads."""
+def pulled_ahead(plan: Plan, node: Change) -> list[str]:
     cluster = plan.cluster
     own = ["proxy", "apiserver", "controller-manager", "scheduler"] if node.master else ["proxy"]
     parts = ["pause", *(part for addon in cluster.addons for part in _NEEDED_BY.get(addon, []))]
+    return [
+        *(f"registry.k8s.io/kube-{name}:{cluster.kubernetes}" for name in own),
+        *(image(part, cluster.versions) for part in parts),
+    ]
+
+
+def inputs(plan: Plan, node: Change) -> Inputs:
+    """What lib/software.sh reads."""
     return {
         "needs-cgroup-v2": node.wanted.kubelet.needs_cgroup_v2,
         "releases": _lines(plan, releases(node.wanted.host)),
-        "images": [f"registry.k8s.io/kube-{name}:{cluster.kubernetes}" for name in own]
-        + [image(part, cluster.versions) for part in parts],
+        "images": pulled_ahead(plan, node),
     }
 
 
