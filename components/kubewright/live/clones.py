@@ -125,6 +125,13 @@ class Sweep:
                 session.finish(vm.Destroy())
 
 
+def is_bare(session: Session, vm: Any) -> bool:
+    """Whether the VM is a whole clone that was never configured or started, and so holds nothing."""
+    found = _examine(session, vm)
+    unused = found.never_ran and found.disks == 1 and found.instance_id is None
+    return unused and not session.get(vm, "config.template")
+
+
 def _examine(session: Session, vm: Any) -> _Found:
     paths = ("runtime.powerState", "config.hardware.device", "config.extraConfig")
     power, devices, options = map(session.read([vm], *paths).get(vm._moId, {}).get, paths)

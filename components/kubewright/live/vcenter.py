@@ -29,6 +29,10 @@ _TASK_SECONDS = 300
 _TRUE = ("1", "t", "true")
 
 
+class LoginRefused(Failure):
+    """vCenter knows no such user and password."""
+
+
 @dataclass(frozen=True)
 class Login:
     server: str
@@ -73,9 +77,21 @@ class Session:
         """Properties of objects of one type, by moid. What is gone or unset is absent."""
         if not (objects := list(objects)):
             return {}
+        return self._retrieve([_Collector.ObjectSpec(obj=item) for item in objects], type(objects[0]), paths)
+
+    def search(self, root: Any, kind: Any, *paths: str) -> dict[str, dict[str, Any]]:
+        """As `read`, of all objects of a type at any depth below `root` that the user may see."""
+        view = self.content.viewManager.CreateContainerView(root, [kind], True)
+        try:
+            into = _Collector.TraversalSpec(type=vim.view.ContainerView, path="view")
+            return self._retrieve([_Collector.ObjectSpec(obj=view, skip=True, selectSet=[into])], kind, paths)
+        finally:
+            view.Destroy()
+
+    def _retrieve(self, starts: list[Any], kind: Any, paths: Iterable[str]) -> dict[str, dict[str, Any]]:
         wanted = _Collector.FilterSpec(
-            objectSet=[_Collector.ObjectSpec(obj=item) for item in objects],
-            propSet=[_Collector.PropertySpec(type=type(objects[0]), pathSet=list(paths))],
+            objectSet=starts,
+            propSet=[_Collector.PropertySpec(type=kind, pathSet=list(paths))],
             reportMissingObjectsInResults=True,
         )
         found = self.content.propertyCollector.RetrieveContents([wanted])
@@ -131,6 +147,8 @@ def connect(login: Login, seconds: float = 60) -> Iterator[Session]:
         ) from None
     except (OSError, HTTPException) as error:
         raise Unreachable(f"vCenter {login.server} does not answer: {error}") from None
+    except vim.fault.InvalidLogin:
+        raise LoginRefused(f"vCenter {login.server} refuses the log-in of {login.user}.") from None
     except vmodl.MethodFault as fault:
         raise Failure(f"vCenter {login.server} refuses: {fault.msg or type(fault).__name__}") from None
     except Exception as error:
