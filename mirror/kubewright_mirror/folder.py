@@ -91,7 +91,7 @@ class Folder:
         for name in (self.read(IMAGES) or b"").decode(errors="replace").split():
             with contextlib.suppress(MirrorError):
                 found.append(Image.parse(name))
-        return found
+        return [image for image in found if (self.root / image.manifest).is_file()]
 
     def add_image(self, image: Image) -> None:
         with self._recording:

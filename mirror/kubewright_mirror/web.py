@@ -151,9 +151,7 @@ def _explained(url: str) -> Iterator[None]:
     try:
         yield
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-        cause: BaseException = error
-        while earlier := cause.__cause__ or cause.__context__:
-            cause = earlier
+        cause = _first_cause(error)
         if isinstance(cause, ssl.SSLCertVerificationError):
             raise MirrorError(
                 f"The certificate of {origin(url)} is not trusted: {cause.verify_message.rstrip('.')}. "
@@ -165,3 +163,9 @@ def _explained(url: str) -> Iterator[None]:
         reason = str(cause) if plain else "the connection was cut"
         way = " through the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
         raise Passing(f"Cannot download from {origin(url)}{way}: {reason}.") from None
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """urllib3 passes some causes as arguments."""
+    earlier = [error.__cause__, *error.args, error.__context__]
+    return next((_first_cause(each) for each in earlier if isinstance(each, BaseException)), error)
