@@ -35,7 +35,7 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(
 )
 
 
-def issue(folder: Path = FOLDER) -> None:
+def issue(folder: Path = FOLDER, name: str = "localhost") -> None:
     """Makes a CA and one certificate. Shells trust the CA for every site, so its key is never saved."""
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     ca = (
@@ -45,7 +45,7 @@ def issue(folder: Path = FOLDER) -> None:
         .sign(ca_key, hashes.SHA256())
         .public_bytes(Encoding.PEM)
     )
-    names = [x509.IPAddress(IPv4Address(addresses.VCENTER_HOST)), x509.DNSName("localhost")]
+    names = [x509.IPAddress(IPv4Address(addresses.VCENTER_HOST)), x509.DNSName(name)]
     certificate = (
         _builder("Kubewright lab vCenter", key, ca_key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)

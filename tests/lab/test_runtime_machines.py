@@ -6,7 +6,8 @@ from unittest.mock import create_autospec
 
 import pytest
 
-from kubewright_lab import bundle, hypervisor
+from kubewright_lab import bundle, disks, hypervisor, machine
+from kubewright_lab.errors import LabError
 from kubewright_lab.machine import Machine
 from kubewright_lab.vcenter import VCenter, VirtualMachine
 
@@ -75,3 +76,23 @@ def test_a_power_cycle_that_nobody_saw_still_reboots() -> None:
 def test_a_guest_can_reboot_or_turn_itself_off() -> None:
     assert actions(EARLIER, EARLIER, exited=True) == ["boot"]
     assert actions(EARLIER, EARLIER, exited=True, turned_off=True) == ["power_off"]
+
+
+def test_a_clone_starts_from_the_nearest_disk_among_its_ancestors(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(machine, "_FOLDER", tmp_path / "machines")
+    monkeypatch.setattr(machine, "TEMPLATES", tmp_path)
+    monkeypatch.setattr(disks, "provide", lambda _: None)
+    (tmp_path / "debian-13").mkdir()
+    baked, clone = Machine("vm-2"), Machine("vm-4")
+    baked.clone_disk([("vm-1", "debian-13")])
+    (baked.folder / "disk").mkdir()
+    (baked.folder / "disk/file").write_text("baked")
+
+    clone.clone_disk([("vm-3", "never-ran"), ("vm-2", "baked"), ("vm-1", "debian-13")])
+    baked.folder.joinpath("disk/file").write_text("changed later")
+    assert (clone.folder / "disk/file").read_text() == "baked"
+    assert (clone.folder / "template").resolve() == tmp_path / "debian-13"
+    with pytest.raises(LabError, match="--template debian-12"):
+        Machine("vm-6").clone_disk([("vm-5", "debian-12")])
