@@ -107,9 +107,12 @@ class Session:
                 return item
         return None
 
-    def vm_folder(self, datacenter_id: str, name: str) -> Any:
-        found = self.child(self.get(self.object(vim.Datacenter, datacenter_id), "vmFolder"), name)
-        return found if isinstance(found, vim.Folder) else None
+    def vm_folder(self, datacenter_id: str, path: str) -> Any:
+        found = self.get(self.object(vim.Datacenter, datacenter_id), "vmFolder")
+        for name in path.split("/"):
+            if not isinstance(found := self.child(found, name), vim.Folder):
+                return None
+        return found
 
     def finish(self, task: Any) -> None:
         deadline = time.monotonic() + _TASK_SECONDS
