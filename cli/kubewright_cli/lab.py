@@ -5,11 +5,13 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kubewright_cli.stack import fail, report
+from kubewright_cli import mirror
+from kubewright_cli.stack import REFUSED, fail, report
 
 app = typer.Typer(help="A vSphere on this Linux machine, to try and to test with.", no_args_is_help=True)
 
@@ -21,27 +23,53 @@ Versions = Annotated[
         "--kubernetes", metavar="VERSION", help="Also put this version in the mirror. May be repeated."
     ),
 ]
+Templates = Annotated[
+    list[str] | None,
+    typer.Option("--template", metavar="NAME", help="Also build this template, such as debian-12."),
+]
+Upstream = Annotated[
+    bool,
+    typer.Option(
+        "--upstream", help="Download released programs in place of building them. Any version works."
+    ),
+]
+Source = Annotated[
+    str | None,
+    typer.Option("--from", metavar="URL", help="With --upstream: a mirror that was filled with --pulumi."),
+]
+
+_NO_PROJECT = "This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout."
 
 
 @app.command()
-def up(kubernetes: Versions = None) -> None:
-    """Start the lab, and build the cluster of this folder's dev stack in it."""
+def up(
+    kubernetes: Versions = None,
+    templates: Templates = None,
+    upstream: Upstream = False,
+    source: Source = None,
+) -> None:
+    """Start the lab, and build the cluster of this folder's stack in it."""
     with _lab():
         from kubewright_lab import stack
 
         if not stack.is_here():
-            fail("This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout.")
-        _start(kubernetes)
+            fail(_NO_PROJECT)
+        _start(kubernetes or [], templates or [], upstream, source)
         command = stack.up()
     report("\nThe cluster is ready. Try:\n")
     typer.echo(f"  {command}")
 
 
 @app.command()
-def start(kubernetes: Versions = None) -> None:
+def start(
+    kubernetes: Versions = None,
+    templates: Templates = None,
+    upstream: Upstream = False,
+    source: Source = None,
+) -> None:
     """Build what is missing and start the lab, with no cluster in it."""
     with _lab():
-        _start(kubernetes)
+        _start(kubernetes or [], templates or [], upstream, source)
     report('The lab is running. To point this shell at it: eval "$(kubewright lab env)"')
 
 
@@ -84,13 +112,39 @@ def down() -> None:
     report("The lab is down.")
 
 
-def _start(kubernetes: list[str] | None) -> None:
-    from kubewright_lab import lifecycle, stack, supply
+def _start(kubernetes: list[str], templates: list[str], released: bool, source: str | None) -> None:
+    from kubewright_lab import lifecycle, stack, supply, upstream
 
-    supply.build_missing(report, kubernetes=tuple(kubernetes or ()))
-    lifecycle.start(report)
+    if source is not None and not released:
+        fail("--from goes with --upstream.", REFUSED)
+    downloads = upstream.folder(source) if released else None
+    lifecycle.refuse_a_switch(downloads)
+    if downloads:
+        _download(downloads, kubernetes, source)
+        upstream.build_the_rest(report)
+    else:
+        supply.build_missing(report, kubernetes)
+    supply.build_templates(report, templates)
+    lifecycle.start(report, downloads)
     if stack.is_here():
         stack.create()
+
+
+def _download(folder: Path, kubernetes: list[str], source: str | None) -> None:
+    from kubewright_cli import mirror_needs
+    from kubewright_lab import stack, upstream
+    from kubewright_mirror.layout import Release
+
+    if not stack.is_here():
+        fail(_NO_PROJECT)
+    file = stack.upstream_settings()
+    report(f"Filling {folder / 'mirror'} for {file}")
+    with mirror.reporting():
+        wanted = mirror_needs.wanted(mirror_needs.load(file), [], kubernetes, pulumi=True)
+        mirror.fill(folder / "mirror", wanted, source)
+    # The first is at the stack's own version.
+    kubectl = next(item for item in wanted if isinstance(item, Release) and item.file.endswith("/kubectl"))
+    upstream.unpack(folder, kubectl, report)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """From a stack and a command's options to what a mirror must hold."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from kubewright.operations.needs import needs, recorded
@@ -18,9 +17,9 @@ from kubewright_mirror.layout import Image, Release
 def read(stack: str | None, file: Path | None, state: Path | None) -> tuple[Spec, list[Deployed]]:
     if file is None:
         name = stack or _asked(["stack", "--show-name"], None).strip()
-        spec = _loaded(Path(f"Pulumi.{name.rpartition('/')[2]}.yaml"))
+        spec = load(Path(f"Pulumi.{name.rpartition('/')[2]}.yaml"))
     else:
-        spec = _loaded(file)
+        spec = load(file)
     if state:
         return spec, recorded(state.read_text(errors="replace"))
     if stack or file is None:
@@ -40,7 +39,7 @@ def wanted(
     found = [needs(each, clusters) for each in (spec, *(_at_version(spec, other) for other in kubernetes))]
     items: list[Release | Image] = [Release(*pair) for need in found for pair in need.files]
     if pulumi:
-        items += [released.cli(f"v{version('pulumi')}"), *map(released.plugin, released.PLUGINS)]
+        items += [released.cli(), *map(released.plugin, released.PLUGINS)]
     items += map(Image.parse, [*(image for need in found for image in need.images), *images])
     return list(dict.fromkeys(items))
 
@@ -59,7 +58,7 @@ def _at_version(spec: Spec, kubernetes: str) -> Spec:
         fail(refusal.report("With that --kubernetes, the config"), REFUSED)
 
 
-def _loaded(file: Path) -> Spec:
+def load(file: Path) -> Spec:
     try:
         return stack_file.load(file)
     except Refused as refusal:

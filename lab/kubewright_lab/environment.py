@@ -8,14 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kubewright_lab import addresses, certificates, host
-from kubewright_lab.paths import BIN, STATE
+from kubewright_lab.paths import BIN, STATE, UPSTREAM
 
-STACK = "dev"
+DEV_STACK, UPSTREAM_STACK = "dev", "upstream"
 PASSPHRASE = "kubewright-lab"
 PULUMI_HOME = STATE / "pulumi"
 BACKEND = STATE / "backend"
 KUBECONFIG = STATE / "kubeconfig"
 COMMANDS = STATE / "bin"
+
+
+def stack_name() -> str:
+    return UPSTREAM_STACK if UPSTREAM.exists() else DEV_STACK
 
 
 def variables() -> dict[str, str]:
@@ -24,7 +28,7 @@ def variables() -> dict[str, str]:
         "PATH": _path(),
         "PULUMI_HOME": str(PULUMI_HOME),
         "PULUMI_BACKEND_URL": f"file://{BACKEND}",
-        "PULUMI_STACK": STACK,
+        "PULUMI_STACK": stack_name(),
         "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
@@ -47,16 +51,20 @@ def install() -> None:
         folder.mkdir(parents=True, exist_ok=True)
     for name, program in {"pulumi": "pulumi", "kubectl.real": "kubectl"}.items():
         (COMMANDS / name).unlink(missing_ok=True)
-        (COMMANDS / name).symlink_to(BIN / program)
+        (COMMANDS / name).symlink_to(_programs() / program)
     shutil.copyfile(host.SHELL_SCRIPTS / "kubectl.sh", COMMANDS / "kubectl")
     (COMMANDS / "kubectl").chmod(0o755)
     (STATE / "env.sh").write_text(exports(variables()))
 
 
+def _programs() -> Path:
+    return UPSTREAM / "bin" if UPSTREAM.exists() else BIN
+
+
 def _path() -> str:
-    # Only `pulumi` and `kubectl` go first. The rest of BIN goes last, so that the user's own plugins win.
+    # Only `pulumi` and `kubectl` go first. The rest go last, so that the user's own plugins win.
     venv = [str(Path(sys.prefix, "bin"))] if sys.prefix != sys.base_prefix else []
-    return os.pathsep.join(dict.fromkeys([str(COMMANDS), *venv, *os.get_exec_path(), str(BIN)]))
+    return os.pathsep.join(dict.fromkeys([str(COMMANDS), *venv, *os.get_exec_path(), str(_programs())]))
 
 
 def _proxy_exceptions() -> dict[str, str]:

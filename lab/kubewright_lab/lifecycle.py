@@ -7,10 +7,21 @@ import shutil
 import socket
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from kubewright_lab import addresses, certificates, cgroups, disks, environment, machine, network, plugins
+from kubewright_lab import (
+    addresses,
+    certificates,
+    cgroups,
+    disks,
+    environment,
+    machine,
+    network,
+    plugins,
+    upstream,
+)
 from kubewright_lab.errors import LabError
-from kubewright_lab.paths import BIN, STATE
+from kubewright_lab.paths import BIN, STATE, UPSTREAM
 from kubewright_lab.processes import DAEMONS, GATEWAY, HYPERVISOR, SIMULATOR
 
 
@@ -18,22 +29,34 @@ def is_running() -> bool:
     return all(daemon.pid() for daemon in DAEMONS) and network.host_is_joined()
 
 
-def start(report: Callable[[str], None]) -> None:
-    """Starts whatever is not running, from what is in the cache."""
+def refuse_a_switch(downloads: Path | None) -> None:
+    """The two kinds of lab have different stacks, whose nodes would share addresses."""
+    present = UPSTREAM.readlink() if UPSTREAM.is_symlink() else None
+    if GATEWAY.pid() and SIMULATOR.pid() and present != downloads:
+        raise LabError(
+            "The lab runs, and was started with another --upstream or --from. "
+            "Give the same options, or run `kubewright lab down` first."
+        )
+
+
+def start(report: Callable[[str], None], downloads: Path | None = None) -> None:
+    """Starts whatever is not running, from what is in the cache. `downloads` are released programs."""
     with _exclusive():
+        refuse_a_switch(downloads)
         # The VMs live in the simulator's memory and their links in the gateway's namespace.
         if not (GATEWAY.pid() and SIMULATOR.pid()):
             if STATE.exists():
                 report("Clearing away a lab that stopped, with its VMs and its stack")
             _tear_down()
-            _start_afresh(report)
+            _start_afresh(report, downloads)
         if not network.host_is_joined():
             network.join_host()
         if not HYPERVISOR.pid():
             report("Starting the hypervisor")
             HYPERVISOR.start([sys.executable, "-m", "kubewright_lab.hypervisor"])
         environment.install()
-        plugins.install(environment.PULUMI_HOME)
+        install = upstream.install_plugins if downloads else plugins.install
+        install(environment.PULUMI_HOME)
 
 
 def down() -> None:
@@ -42,12 +65,14 @@ def down() -> None:
         _tear_down()
 
 
-def _start_afresh(report: Callable[[str], None]) -> None:
+def _start_afresh(report: Callable[[str], None], downloads: Path | None) -> None:
     network.refuse_if_routed()
     vcenter = f"{addresses.VCENTER_HOST}:{addresses.VCENTER_PORT}"
     if _vcenter_port_is_taken():
         raise LabError(f"The lab's vCenter needs {vcenter}, but another program listens there.")
     STATE.mkdir(mode=0o700)
+    if downloads:
+        UPSTREAM.symlink_to(downloads)
 
     report(f"Starting the network {addresses.SUBNET}")
     GATEWAY.start([sys.executable, "-m", "kubewright_lab.gateway"])

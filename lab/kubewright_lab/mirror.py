@@ -4,6 +4,7 @@ from io import BufferedReader
 from pathlib import Path
 
 from kubewright_lab.mirror_fault import Kind, MirrorFault
+from kubewright_lab.paths import MIRROR, UPSTREAM
 from kubewright_mirror.server import Handler, Server
 
 _LARGEST_LISTING = 2**16  # Checksum files and indexes stay sound, so that they can expose a corrupt download.
@@ -35,3 +36,8 @@ class MirrorServer(Server):
     def __init__(self, address: tuple[str, int], root: Path, fault: MirrorFault | None = None) -> None:
         self.fault = fault
         super().__init__(address, root)
+
+    def root_for(self, path: str) -> Path:
+        """Where released programs are asked for, none of the lab's builds may fill a gap."""
+        released = self.root == MIRROR and UPSTREAM.exists() and not path.startswith("/debian/")
+        return UPSTREAM / "mirror" if released else self.root

@@ -9,3 +9,4 @@ TEMPLATES = CACHE / "templates"
 MIRROR = CACHE / "mirror"
 
 STATE = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "kubewright/lab"
+UPSTREAM = STATE / "upstream"  # Exists only in a lab that runs released programs. See upstream.py.

@@ -7,7 +7,9 @@ from kubewright_mirror.layout import Release
 PLUGINS = ("command", "kubernetes", "vsphere")
 
 
-def cli(wanted: str) -> Release:
+def cli() -> Release:
+    """The release that the installed SDK came out with."""
+    wanted = f"v{version('pulumi')}"
     folder = f"github.com/pulumi/pulumi/releases/download/{wanted}"
     return Release(
         f"{folder}/pulumi-{wanted}-linux-x64.tar.gz", f"{folder}/pulumi-{wanted[1:]}-checksums.txt"

@@ -11,6 +11,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from kubewright_lab.paths import UPSTREAM
+
 NAMES = ("command", "vsphere")
 STAND_IN = "stand-in"
 
@@ -29,7 +31,8 @@ def install(pulumi_home: Path) -> None:
 
 
 def in_use() -> dict[str, str]:
-    """For each plugin's name, "stand-in", or the path of the released plugin that Pulumi finds first."""
+    """For each plugin's name, what the lab has installed, or the path of one that Pulumi finds first."""
+    installed = "released" if UPSTREAM.exists() else STAND_IN
     if os.environ.get("PULUMI_IGNORE_AMBIENT_PLUGINS", "").lower() in ("1", "true"):
-        return dict.fromkeys(NAMES, STAND_IN)
-    return {name: shutil.which(f"pulumi-resource-{name}") or STAND_IN for name in NAMES}
+        return dict.fromkeys(NAMES, installed)
+    return {name: shutil.which(f"pulumi-resource-{name}") or installed for name in NAMES}

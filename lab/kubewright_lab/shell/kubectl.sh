@@ -1,5 +1,5 @@
 #!/bin/bash
-# The lab's `kubectl`: first brings the lab's kubeconfig up to date with the dev stack, if that has changed.
+# The lab's `kubectl`: first brings the lab's kubeconfig up to date with its stack, if that has changed.
 # It is installed as bin/kubectl in the lab's state folder.
 set -euo pipefail
 
@@ -23,7 +23,7 @@ refresh_kubeconfig() (
   mv checked "$checked"
 )
 
-for stack in "$state"/backend/.pulumi/stacks/*/dev.json; do
+for stack in "$state"/backend/.pulumi/stacks/*/{dev,upstream}.json; do
   if [[ $stack -nt $checked ]]; then
     refresh_kubeconfig "$(basename "$(dirname "$stack")")"
   fi
