@@ -13,7 +13,10 @@ SEAL = "cloud-init clean --logs; rm -f /etc/ssh/ssh_host_* /etc/netplan/*; : >/e
 
 def start_vm(name: str, address: str | None = None, source: str = template.DEFAULT) -> None:
     """Clones and boots a VM on the port group `nodes`. Without an address it uses DHCP."""
-    static = {"addresses": [f"{address}/{addresses.SUBNET.prefixlen}"]}
+    static = {
+        "addresses": [f"{address}/{addresses.SUBNET.prefixlen}"],
+        "nameservers": {"addresses": [addresses.GATEWAY]},
+    }
     card = {"match": {"name": "e*"}, **(static if address else {"dhcp4": True})}
     metadata = {
         "instance-id": name,

@@ -1,7 +1,9 @@
 """The lab scenarios. They replace any running lab. Those of one file share a cluster, in order."""
 
+import shutil
+
 import pytest
-from tests.e2e.stack import Stack, run, succeeded
+from tests.e2e.stack import ROOT, Stack, run, succeeded
 
 from kubewright_lab import lifecycle
 
@@ -23,3 +25,13 @@ def new_stack(lab, tmp_path_factory):
         return stack
 
     return make
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A copy of the Pulumi project, for files that lie beside the stack's."""
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("Pulumi.yaml", "__main__.py"):
+        shutil.copy(ROOT / name, folder)
+    (folder / ".venv").symlink_to(ROOT / ".venv")
+    return folder

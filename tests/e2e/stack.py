@@ -91,6 +91,12 @@ class Stack:
     def pools(self):
         return self.config["workerPools"]
 
+    def shrink(self, **workers):
+        """To one master, and these workers."""
+        self.masters["nodes"] = {"cp1": address(11)}
+        self.pools["general"]["nodes"] = workers
+        return self
+
     def set_flag(self, part, flag, value):
         self.config["extraArgs"].setdefault(part, {})[flag] = value
 

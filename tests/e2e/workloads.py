@@ -1,5 +1,10 @@
 """What the scenarios run on a cluster."""
 
+import functools
+import itertools
+
+from tests.e2e.stack import eventually
+
 IMAGE = "docker.io/library/busybox:lab"
 
 
@@ -54,3 +59,13 @@ def reaches(stack, client, service):
     return (
         stack.try_kubectl("exec", client, "--", "wget", "-q", "-T", "2", "-O", "-", url).stdout == "hello\n"
     )
+
+
+def assert_network_works(stack, *nodes):
+    """A pod on each node finds a Service by name, and reaches its pod on each other node."""
+    anywhere = [{"operator": "Exists"}]
+    stack.apply(*(pod(f"client-{node}", node) for node in nodes))
+    for node in nodes:
+        stack.apply(*web(f"web-{node}", 1, nodeName=node, tolerations=anywhere))
+    for client, server in itertools.permutations(nodes, 2):
+        eventually(functools.partial(reaches, stack, f"client-{client}", f"web-{server}"))

@@ -1,0 +1,131 @@
+"""One cluster in a mixed estate: two Debian releases, two firewalls, two port groups, and DHCP."""
+
+import json
+import socket
+
+import pytest
+import yaml
+from tests.e2e import workloads
+from tests.e2e.stack import address, eventually
+
+from kubewright_lab import addresses, supply, walls, workshop
+from kubewright_lab.vcenter import VCenter
+
+pytestmark = pytest.mark.e2e
+
+NODES = ["cp1", "w1", "w2"]
+NAMED_MACHINE = {"machineName": "guarded", "template": "debian-13-ufw", "cpus": 3, "memoryGib": 5}
+
+
+@pytest.fixture(scope="module")
+def stack(new_stack, project):
+    supply.build_templates(print, ["debian-12"])
+    # Debian 13's cloud-init conflicts with firewalld.
+    workshop.bake("debian-12-firewalld", workshop.install("firewalld"), workshop.SEAL, source="debian-12")
+    workshop.bake("debian-13-ufw", workshop.install("ufw"), "ufw allow ssh; ufw --force enable", workshop.SEAL)
+    (project / "vsphere_named_machines.yaml").write_text(yaml.safe_dump({"items": [NAMED_MACHINE]}))
+
+    stack = new_stack("estate", project=project).shrink(w1="dhcp")
+    stack.config["docker"] = False
+    stack.config["placement"].update(template="debian-12-firewalld", extraPortGroups=["backend"])
+    stack.masters["nodes"]["cp1"] = {"address": address(11), "extraAddresses": {"backend": "10.213.1.11/24"}}
+    stack.pools["named"] = {"machine": "guarded", "memoryGib": 6, "nodes": {"w2": "dhcp"}}
+    stack.up()
+    return stack
+
+
+def cards(stack, node):
+    """The addresses of the first card and of the second, without the floating one."""
+    links = {link["ifname"]: link for link in json.loads(stack.on(node, "ip -json -4 address"))}
+    return [links[name]["addr_info"][0]["local"] for name in ("ens192", "ens224")]
+
+
+def answers(host, port):
+    with socket.socket() as probe:
+        probe.settimeout(2)
+        return probe.connect_ex((host, port)) == 0
+
+
+def test_debian_12_runs_beside_13(stack):
+    assert stack.ready_nodes() == NODES
+    systems = [node["status"]["nodeInfo"]["osImage"] for node in stack.nodes().values()]
+    assert [system.split()[2] for system in systems] == ["12", "12", "13"]
+    workloads.assert_network_works(stack, *NODES)
+
+
+def test_a_pool_picks_a_named_machine_and_overrides_it(stack):
+    vm = stack.machines()["w2"]
+    assert (vm.cpus, vm.memory_mib) == (3, 6 * 1024)
+    with VCenter() as vcenter:
+        assert vcenter.lineage(vm.moid)[0][1] == "debian-13-ufw"
+
+
+def test_workers_are_known_by_their_leases(stack):
+    outputs, status = json.loads(stack.stack_command("output", "nodes", "--json")), stack.status()
+    leases = {name: cards(stack, name)[0] for name in ("w1", "w2")}
+    assert len(set(leases.values()) & set(map(address, addresses.LEASED))) == 2
+    for name, lease in leases.items():
+        assert outputs[name]["address"] == status["nodes"][name]["address"] == lease
+
+
+def test_the_second_card_carries_no_route_name_server_or_cluster_traffic(stack):
+    assert cards(stack, "cp1") == [address(11), "10.213.1.11"]
+    for name, node in stack.nodes().items():
+        first, second = cards(stack, name)
+        assert second.startswith("10.213.1.")
+        assert [each["address"] for each in node["status"]["addresses"]] == [first, name]
+        assert node["metadata"]["annotations"]["flannel.alpha.coreos.com/public-ip"] == first
+        routes = json.loads(stack.on(name, "ip -json route show default"))
+        assert [route["gateway"] for route in routes] == [addresses.GATEWAY]
+        assert "10.213.1." not in stack.on(name, "cat /etc/resolv.conf; resolvectl dns")
+    assert stack.on("w1", "ssh-keyscan -t ed25519 10.213.1.11")
+
+
+def test_the_firewalls_stay_on_and_open_only_what_the_cluster_needs(stack):
+    assert stack.on("cp1", "firewall-cmd --state") == stack.on("w1", "firewall-cmd --state") == "running"
+    assert "Status: active" in stack.on("w2", "ufw status")
+    for node in NODES:
+        own = cards(stack, node)[0]
+        stack.on(node, f"systemd-run --unit stray python3 -m http.server --directory /var/empty --bind {own} 9999")
+        eventually(lambda: stack.try_on(node, f"curl --silent {own}:9999").returncode == 0)  # noqa: B023
+        assert not answers(own, 9999)
+        assert stack.kubectl("logs", f"client-{node}") == f"client-{node} is here\n"
+
+
+def test_a_node_port_passes_the_firewalls_even_after_a_reload(stack):
+    stack.on("cp1", "firewall-cmd --reload")
+    stack.on("w1", "systemctl restart firewalld")
+    stack.on("w2", "ufw reload")
+    stack.kubectl("expose", "deployment/web-w1", "--name=outside", "--type=NodePort", "--port=8080")
+    port = stack.get("service", "outside")["spec"]["ports"][0]["nodePort"]
+    eventually(lambda: all(answers(cards(stack, node)[0], port) for node in NODES))
+    workloads.assert_network_works(stack, *NODES)
+
+
+def test_a_reboot_keeps_every_address(stack):
+    def boots():
+        return {node["status"]["nodeInfo"]["bootID"] for node in stack.nodes().values()}
+
+    before, old_boots = {node: cards(stack, node) for node in NODES}, boots()
+    stack.power("power_off", *NODES)
+    stack.power("power_on", *NODES)
+    eventually(lambda: not boots() & old_boots and stack.ready_nodes() == NODES)
+    assert {node: cards(stack, node) for node in NODES} == before
+    workloads.assert_network_works(stack, *NODES)
+    stack.refresh()
+    assert stack.pulumi("preview", "--expect-no-changes").returncode == 0
+
+
+def test_the_first_step_refuses_what_would_break_later(stack):
+    keep_id = "cloud-init clean; rm /etc/netplan/*; touch --date yesterday /etc/machine-id"
+    workshop.bake("debian-13-used", keep_id)
+    workshop.start_vm("stranger", address(32))
+    walls.block_port(address(11), "tcp", 6443)
+    stack.pools["used"] = {"placement": {"template": "debian-13-used"}, "nodes": {"twin": address(31)}}
+    output = stack.up_fails("--continue-on-error")
+    print(output)
+
+
+def test_destroy_leaves_no_vm(stack):
+    stack.destroy()
+    assert stack.machines() == {}
