@@ -57,7 +57,11 @@ def mirror_log(bare):
     with log.open("w") as output, subprocess.Popen(command, env=env, stdout=output, stderr=output) as server:
         try:
             eventually(lambda: "Serving" in log.read_text(), 30)
-            bare.config["mirrors"] = {"files": f"https://{MIRROR}", "images": f"https://{MIRROR}", "user": "nodes"}
+            bare.config["mirrors"] = {
+                "files": f"https://{MIRROR}",
+                "images": f"https://{MIRROR}",
+                "user": "nodes",
+            }
             bare.config["trustedCas"] = (tls / certificates.CA).read_text()
             bare.set_secret("mirrorPassword", MIRROR_PASSWORD)
             yield log
@@ -124,13 +128,17 @@ def test_no_password_is_in_the_output_the_state_guestinfo_or_a_file_that_all_can
     assert "p@ss" not in text
     search = f"setpriv --reuid nobody --clear-groups grep -rlsF -e {PROXY_PASSWORD} -e p@ss /etc /run /usr/local/etc"
     assert stack.try_on("cp1", search).stdout == ""
-    assert PROXY_PASSWORD not in stack.on("cp1", "setpriv --reuid nobody systemctl show containerd docker kubelet")
+    assert PROXY_PASSWORD not in stack.on(
+        "cp1", "setpriv --reuid nobody systemctl show containerd docker kubelet"
+    )
     assert PROXY_PASSWORD not in json.dumps(stack.get("pods,configmaps", "--all-namespaces"))
 
 
 def test_a_bastion_with_another_key_is_refused(stack):
     pinned = stack.config["bastion"]["hostKey"]
-    stack.config["bastion"]["hostKey"] = asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode().strip()
+    stack.config["bastion"]["hostKey"] = (
+        asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode().strip()
+    )
     stack.pools["general"]["nodes"] = {}
     assert "bastion.hostKey" in stack.up_fails()
     assert "w1" in stack.machines()

@@ -22,7 +22,9 @@ def stack(new_stack, project):
     supply.build_templates(print, ["debian-12"])
     # Debian 13's cloud-init conflicts with firewalld.
     workshop.bake("debian-12-firewalld", workshop.install("firewalld"), workshop.SEAL, source="debian-12")
-    workshop.bake("debian-13-ufw", workshop.install("ufw"), "ufw allow ssh; ufw --force enable", workshop.SEAL)
+    workshop.bake(
+        "debian-13-ufw", workshop.install("ufw"), "ufw allow ssh; ufw --force enable", workshop.SEAL
+    )
     (project / "vsphere_named_machines.yaml").write_text(yaml.safe_dump({"items": [NAMED_MACHINE]}))
 
     stack = new_stack("estate", project=project).shrink(w1="dhcp")
@@ -86,7 +88,9 @@ def test_the_firewalls_stay_on_and_open_only_what_the_cluster_needs(stack):
     assert "Status: active" in stack.on("w2", "ufw status")
     for node in NODES:
         own = cards(stack, node)[0]
-        stack.on(node, f"systemd-run --unit stray python3 -m http.server --directory /var/empty --bind {own} 9999")
+        stack.on(
+            node, f"systemd-run --unit stray python3 -m http.server --directory /var/empty --bind {own} 9999"
+        )
         eventually(lambda: stack.try_on(node, f"curl --silent {own}:9999").returncode == 0)  # noqa: B023
         assert not answers(own, 9999)
         assert stack.kubectl("logs", f"client-{node}") == f"client-{node} is here\n"
