@@ -64,7 +64,8 @@ def _programs() -> Path:
 def _path() -> str:
     # Only `pulumi` and `kubectl` go first. The rest go last, so that the user's own plugins win.
     venv = [str(Path(sys.prefix, "bin"))] if sys.prefix != sys.base_prefix else []
-    return os.pathsep.join(dict.fromkeys([str(COMMANDS), *venv, *os.get_exec_path(), str(_programs())]))
+    present = [folder for folder in os.get_exec_path() if folder != str(BIN)]
+    return os.pathsep.join(dict.fromkeys([str(COMMANDS), *venv, *present, str(_programs())]))
 
 
 def _proxy_exceptions() -> dict[str, str]:

@@ -14,6 +14,14 @@ from kubewright_lab.supply import debian, files, programs, steps
 from kubewright_mirror import pulumi
 from kubewright_mirror.layout import Release
 
+# What nobody has released: the simulator and the template. And runc, which the machines are made of.
+BUILT = [
+    programs.SIMULATOR,
+    debian.TEMPLATE,
+    debian.PACKAGES,
+    *(step for step in programs.HOST_PREBUILT if step.name == "runc"),
+]
+
 
 def folder(source: str | None) -> Path:
     """One for each source, so that what another mirror sent is never taken for upstream's."""
@@ -21,9 +29,7 @@ def folder(source: str | None) -> Path:
 
 
 def build_the_rest(report: Callable[[str], None]) -> None:
-    """What nobody has released: the simulator and the template. And runc, which the machines are made of."""
-    runc = [step for step in programs.HOST_PREBUILT if step.name == "runc"]
-    steps.make([programs.SIMULATOR, debian.TEMPLATE, debian.PACKAGES, *runc], CACHE / "stamps", report)
+    steps.make(BUILT, CACHE / "stamps", report)
 
 
 def unpack(downloads: Path, kubectl: Release, report: Callable[[str], None]) -> None:
