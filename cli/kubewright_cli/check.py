@@ -44,7 +44,9 @@ def check(
     deployed = Deployed()
     if old:
         with _reporting(old):
-            deployed = planner.outcome(planner.plan(deployed, stack_file.load(old)))
+            deployed = planner.outcome(
+                planner.plan(deployed, stack_file.load(old, None if old.is_file() else file.parent))
+            )
     with _reporting(file):
         spec = stack_file.load(file)
         plan = planner.plan(deployed, spec)

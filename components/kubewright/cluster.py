@@ -1,5 +1,6 @@
 """The front door: one highly available Kubernetes cluster."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -57,12 +58,15 @@ class Cluster(pulumi.ComponentResource):
         self.register_outputs({"kubeconfig": self.kubeconfig, "endpoint": self.endpoint, "nodes": self.nodes})
 
     def _planned(self, name: str, args: ClusterArgs) -> Context:
-        spec = parse(args.spec.model_dump(exclude_unset=True) if isinstance(args.spec, Spec) else args.spec)
+        spec = parse(json.loads(args.spec.stored()) if isinstance(args.spec, Spec) else args.spec)
         state = read_state(name)
         deployed = state.deployed()
         request = Request.received(name)
         keys, given = request.resolved(deployed)
-        planned = plan(deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys)
+        trust = state.trust(deployed, keys, given)
+        planned = plan(
+            deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys, trust.seal
+        )
         for warning in [
             *warnings(spec, date.today()),
             *words.cautions(planned, rotating=request.keys is not None),
@@ -70,7 +74,7 @@ class Cluster(pulumi.ComponentResource):
             pulumi.warn(str(warning), self)
         if planned.has_work:
             pulumi.info(f"Plan: {words.summary(planned)}.", self)
-        return Context(name, state, planned, state.trust(deployed, keys, given))
+        return Context(name, state, planned, trust)
 
     def _declare(self, context: Context, machines: Machines) -> None:
         """One resource for each task of plan/order.py, waiting for those that the order names."""
@@ -97,7 +101,7 @@ class Cluster(pulumi.ComponentResource):
             node = context.plan.changes[task.node]
             match task.phase:
                 case Phase.MACHINE:
-                    return [machines.machine(node, after)]
+                    return [context.with_address(node, machines.machine(node, after))]
                 case Phase.INSTALL:
                     return [machines.install(node, after)]
                 case Phase.ETCD:
@@ -120,13 +124,12 @@ class Cluster(pulumi.ComponentResource):
 
         self.kubeconfig = admin_once(Phase.READY)
         self.endpoint = pulumi.Output.from_input(f"https://{cluster.api_address}")
-        self.nodes = pulumi.Output.from_input(
-            {
-                name: {
-                    "address": node.wanted.identity.address,
-                    "role": "master" if node.master else "worker",
-                    "version": node.wanted.kubelet.version,
-                }
-                for name, node in context.plan.changes.items()
+        nodes: dict[str, Any] = {
+            name: {
+                "address": context.addresses[name],
+                "role": "master" if node.master else "worker",
+                "version": node.wanted.kubelet.version,
             }
-        )
+            for name, node in context.plan.changes.items()
+        }
+        self.nodes = pulumi.Output.from_input(nodes)

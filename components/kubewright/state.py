@@ -87,12 +87,19 @@ class State:
         node = r.DeployedNode(r.NodeRecord.model_validate(self._stashed(Task(Phase.RECORD, name))))
         if vm := self._of(Task(Phase.MACHINE, name)):
             own_disk = next(disk for disk in vm["disks"] if disk["label"] == "disk0")
+            birth = r.Birth.model_validate_json(vm["replaceTrigger"])
+            # A kubelet's last trigger is the address that it was given.
+            given = self._of(Task(Phase.KUBELET, name)).get("triggers", [None])
+            last = given[-1] if birth.identity.dhcp and given[0] == vm["moid"] else None
+            lease = birth.identity.lease(vm.get("guestIpAddresses") or [], last)
+            node.readdressed = last not in (None, lease)
             node.machine = r.Machine(
                 moid=vm["moid"],
                 uuid=vm["uuid"],
-                birth=r.Birth.model_validate_json(vm["replaceTrigger"]),
+                birth=birth,
                 size=r.Size(cpus=vm["numCpus"], memory_mib=vm["memory"], disk_gib=own_disk["size"]),
-                foreign_disks=len(vm["disks"]) > 1,
+                foreign_disks=len(vm["disks"]) > 1 + bool(birth.identity.etcd_disk_gib),
+                lease=lease,
             )
             node.installed = vm["moid"] in self._of(Task(Phase.INSTALL, name)).get("triggers", [])
         if done := self._stashed(Task(Phase.DONE, name)):

@@ -5,7 +5,8 @@ from typing import get_args
 
 from tests.spec.samples import ROOT
 
-from kubewright.spec.model import Section, Spec
+from kubewright.spec.model import Spec
+from kubewright.spec.section import Section
 from kubewright.spec.stack_file import load
 from kubewright.spec.versions import defaults_for
 

@@ -4,7 +4,8 @@ import pytest
 from tests.spec.samples import GOOD, assert_begin_with, edited, nodes, problems, stack_text
 
 from kubewright.spec.parse import parse
-from kubewright.spec.stack_file import MAX_BYTES, load
+from kubewright.spec.stack_file import load
+from kubewright.spec.stack_yaml import MAX_BYTES
 
 NEXT_LINE = f"line {len(GOOD) + 2}: "
 

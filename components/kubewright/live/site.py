@@ -24,12 +24,12 @@ class Site:
 
     def host(self, change: Change) -> Host:
         """The VM that the node ends up with."""
-        return self._host(change.name, self.plan.birth(change))
+        return self._host(change.name, self.plan.address(change), self.plan.birth(change))
 
     def old_host(self, name: str) -> Host | None:
         """The VM that the node had when the update began."""
-        node = self.plan.deployed.nodes.get(name)
-        return self._host(name, node.machine.birth) if node and node.machine else None
+        machine = node.machine if (node := self.plan.deployed.nodes.get(name)) else None
+        return self._host(name, machine.address or "", machine.birth) if machine else None
 
     def present(self, *, masters_only: bool = False) -> list[Host]:
         """The machines that were installed when the update began, masters first."""
@@ -43,5 +43,5 @@ class Site:
     async def run_task(self, script: str, host: Host, **inputs: str | bool) -> str:
         return await self.ssh.job(host, self.task(script, host, **inputs))
 
-    def _host(self, name: str, birth: Birth) -> Host:
-        return Host(name, birth.identity.address, self.trust.host_key(name, birth.update).public)
+    def _host(self, name: str, address: str, birth: Birth) -> Host:
+        return Host(name, address, self.trust.host_key(name, birth.update).public)

@@ -109,6 +109,8 @@ class Ssh:
         return Result(done.returncode == 0, str(done.stdout), str(done.stderr))
 
     async def _connect(self, host: Host) -> asyncssh.SSHClientConnection:
+        if not host.address:
+            raise Unreachable(f"{host.name} has reported no address from DHCP")
         async with self._dialling[host]:
             if host not in self._connections or self._connections[host].is_closed():
                 self._connections[host] = await asyncssh.connect(

@@ -38,8 +38,8 @@ class Stack:
         self.deployed = self.state.deployed()
         if not (spec := self.state.spec()):
             raise Failure("This stack's first update has not got far enough. Run `pulumi up`.")
-        self.plan = drafted(self.deployed, spec)
         self.trust = self.state.trust(self.deployed, self.deployed.keys, {})
+        self.plan = drafted(self.deployed, spec, seal=self.trust.seal)
 
     def site(self, *, impatient: bool = False) -> Site:
         """A command that only looks gives up on a dead node sooner."""

@@ -99,7 +99,7 @@ def _node(
         if power is None
         else _POWER.get(power.get(machine.moid, ""), "missing")
     )
-    address = (machine.birth if machine else deployed.begun).identity.address
+    address = (machine and machine.address) or deployed.begun.identity.address
     node = Node(name, deployed.begun.pool, address, vm, facts is not None)
     if registered:
         node.kubelet, ready = registered.get(name) or (None, None)

@@ -17,7 +17,10 @@ class Change:
         """A node left half changed, or whose VM is not what was applied, gets all its steps again."""
         if deployed:
             begun, machine = deployed.begun, deployed.machine
-            sound = begun == deployed.done and machine and machine.size == begun.size and not retired
+            sound = begun == deployed.done and machine and machine.size == begun.size
+            sound = sound and not (retired or deployed.readdressed)
+            if machine and machine.birth.identity == wanted.identity:
+                wanted = wanted.model_copy(update={"origin": machine.birth.origin})
             wanted = wanted.model_copy(update={"retries": begun.retries + (not sound), "turn": begun.turn})
         return Change(name, wanted, deployed)
 
@@ -72,7 +75,7 @@ class Change:
     @property
     def only_marked(self) -> bool:
         """Nothing but labels and taints differs, which takes the API alone."""
-        marks = self.wanted.model_dump(include={"pool", "labels", "taints", "turn"})
+        marks = self.wanted.model_dump(include={"pool", "machine_name", "zone", "labels", "taints", "turn"})
         return self.applied is not None and self.applied.model_copy(update=marks) == self.wanted
 
     @property

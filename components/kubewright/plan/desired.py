@@ -1,17 +1,25 @@
 """The records that a spec asks for."""
 
+from collections.abc import Callable
+
 from kubewright import rotation
 from kubewright.plan import records as r
 from kubewright.rotation import Kind, Progress
 from kubewright.spec.fields import MASTER_ROLE
+from kubewright.spec.layers import Settings, settings_of
 from kubewright.spec.model import Node, Spec
 from kubewright.spec.versions import defaults_for, numbers
 
 MASTER_TAINT = f"{MASTER_ROLE}:NoSchedule"
 POOL_LABEL = "kubewright.io/pool"
+_TOPOLOGY = "topology.kubernetes.io"
+
+Seal = Callable[[str], str]
 
 
-def cluster_record(spec: Spec, deployed: r.Deployed, name: str, keys: Progress) -> r.ClusterRecord:
+def cluster_record(
+    spec: Spec, deployed: r.Deployed, name: str, keys: Progress, seal: Seal
+) -> r.ClusterRecord:
     defaults = _default_versions(spec.kubernetes_version, deployed)
     last = deployed.begun
     return r.ClusterRecord(
@@ -25,11 +33,12 @@ def cluster_record(spec: Spec, deployed: r.Deployed, name: str, keys: Progress) 
         pod_subnet=str(spec.network.pod_subnet),
         service_subnet=str(spec.network.service_subnet),
         datacenter=spec.placement.datacenter,
-        template=spec.placement.template,
+        origins=list(dict.fromkeys(_origin(settings_of(spec, *group)) for group in spec.groups())),
         addons=[addon for addon, on in spec.addons.model_dump().items() if on],
         anti_affinity=spec.control_plane.anti_affinity,
         conntrack_max_per_core=spec.tuning.conntrack_max_per_core,
         backup=spec.backup.model_dump(exclude_defaults=True),
+        secrets={key: seal(f"{key}/{value}") for key, value in spec.secrets().items()},
         keys=dict(keys),
         recovering=last.recovering if last else False,
         retiring=last.retiring if last else {},
@@ -48,11 +57,15 @@ def _default_versions(kubernetes: str, deployed: r.Deployed) -> dict[str, str]:
     return {part: max(version, running.get(part, version), key=numbers) for part, version in table.items()}
 
 
-def node_record(spec: Spec, node: Node, cluster: r.ClusterRecord, *, has_workers: bool) -> r.NodeRecord:
+def node_record(
+    spec: Spec, node: Node, zone: str | None, cluster: r.ClusterRecord, *, has_workers: bool
+) -> r.NodeRecord:
     versions, keys = cluster.versions, cluster.keys
     group, network, args = node.group, spec.network, spec.extra_args
     master = node.pool is None
     labels, taints = _role(node.pool, has_workers)
+    settings = settings_of(spec, node.pool, group, zone)
+    topology = {f"{_TOPOLOGY}/zone": zone, f"{_TOPOLOGY}/region": settings["region"]}
     return r.NodeRecord(
         pool=node.pool,
         identity=r.Identity(
@@ -61,9 +74,21 @@ def node_record(spec: Spec, node: Node, cluster: r.ClusterRecord, *, has_workers
             gateway=str(network.gateway),
             group_generation=group.generation,
             node_generation=node.entry.generation,
+            extra_adapters=[
+                r.Adapter(port_group=name, address=node.entry.extra_addresses.get(name))
+                for name in settings["extra_port_groups"] or []
+            ],
+            etcd_disk_gib=settings["etcd_disk_gib"] if master else None,
         ),
-        size=r.Size(cpus=group.cpus, memory_mib=group.memory_gib * 1024, disk_gib=group.disk_gib),
-        location=[spec.placement.compute_cluster, spec.placement.datastore, network.port_group],
+        size=r.Size(
+            cpus=settings["cpus"], memory_mib=settings["memory_gib"] * 1024, disk_gib=settings["disk_gib"]
+        ),
+        machine_name=settings.machine_name,
+        origin=_origin(settings),
+        location=r.Location.model_validate(
+            settings.values | {"port_group": network.port_group, "tags": sorted({*(settings["tags"] or [])})}
+        ),
+        zone=zone,
         host=r.HostSettings(
             kubernetes=spec.kubernetes_version,
             etcd=versions["etcd"] if master else None,
@@ -75,12 +100,23 @@ def node_record(spec: Spec, node: Node, cluster: r.ClusterRecord, *, has_workers
                 pause=versions["pause"],
                 restrict_oom_score_adj=spec.tuning.restrict_oom_score_adj,
             ),
-            disk_gib=group.disk_gib,
+            disk_gib=settings["disk_gib"],
             dns_servers=[str(server) for server in network.dns_servers],
             ntp_servers=network.ntp_servers,
             docker=spec.docker,
             flannel=spec.addons.flannel,
             image_mirror=spec.mirrors.images,
+            registry_mirrors=spec.mirrors.registries,
+            docker_packages=spec.mirrors.docker_packages,
+            mirror_user=spec.mirrors.user,
+            proxy=spec.proxy.model_dump(exclude_defaults=True),
+            trusted_cas=spec.trusted_cas and r.digest(spec.trusted_cas),
+            selinux=spec.selinux,
+            secrets={
+                key: seal
+                for key, seal in cluster.secrets.items()
+                if key in ("mirrorPassword", "proxyPassword")
+            },
             keys=rotation.only(keys, Kind.SSH),
         ),
         etcd=r.EtcdSettings(version=versions["etcd"], args=args.etcd, keys=rotation.only(keys, Kind.CA))
@@ -93,9 +129,13 @@ def node_record(spec: Spec, node: Node, cluster: r.ClusterRecord, *, has_workers
             allow_cgroup_v1=spec.tuning.allow_cgroup_v1,
             keys=_kubelet_keys(keys),
         ),
-        labels=labels | group.labels,
+        labels=labels | {key: value for key, value in topology.items() if value} | group.labels,
         taints=sorted({*taints, *group.taints}),
     )
+
+
+def _origin(settings: Settings) -> r.Origin:
+    return r.Origin.model_validate(settings.values)
 
 
 def _role(pool: str | None, has_workers: bool) -> tuple[dict[str, str], list[str]]:

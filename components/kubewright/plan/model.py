@@ -1,12 +1,12 @@
 """A plan: what one update does to a cluster."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from kubewright import rotation
 from kubewright.plan.change import Change
-from kubewright.plan.records import Birth, ClusterRecord, Deployed, DeployedNode, NodeRecord
+from kubewright.plan.records import Birth, ClusterRecord, Deployed, DeployedNode, NodeRecord, digest
 from kubewright.spec.model import Spec
 
 
@@ -16,6 +16,7 @@ class Plan:
     deployed: Deployed
     cluster: ClusterRecord
     changes: dict[str, Change]
+    leases: dict[str, str] = field(default_factory=dict)  # What DHCP gave to the VMs declared so far.
 
     @property
     def founding(self) -> bool:
@@ -123,7 +124,22 @@ class Plan:
         """Of the VM that the node ends up with."""
         if change.kept_machine:
             return change.kept_machine.birth
-        return Birth(identity=change.wanted.identity, update=self.cluster.update)
+        wanted, cluster = change.wanted, self.cluster
+        seeds = (
+            digest([cluster.name, cluster.api_address, change.name, adapter])
+            for adapter in range(1 + len(wanted.identity.extra_adapters))
+        )
+        # Locally administered, since VMware's range for manual addresses is too small to pick from blindly.
+        macs = [bytes.fromhex(f"02{seed[:10]}").hex(":") for seed in seeds]
+        return Birth(
+            identity=wanted.identity, update=cluster.update, origin=wanted.origin, mac_addresses=macs
+        )
+
+    def address(self, change: Change) -> str:
+        """Of the VM that the node ends up with. Under DHCP, it is empty until that VM has reported one."""
+        if not change.wanted.identity.dhcp:
+            return change.wanted.identity.address
+        return self.leases.get(change.name) or (change.kept_machine and change.kept_machine.lease) or ""
 
     @cached_property
     def master_addresses(self) -> list[str]:

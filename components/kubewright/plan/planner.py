@@ -7,6 +7,7 @@ from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import Deployed, DeployedNode, Machine
 from kubewright.plan.refusals import refusals
+from kubewright.plan.zones import zones_of
 from kubewright.problems import refuse
 from kubewright.rotation import Progress
 from kubewright.spec.model import Spec
@@ -14,25 +15,43 @@ from kubewright.spec.model import Spec
 _TURNS_PER_UPDATE = 100
 
 
-def plan(deployed: Deployed, spec: Spec, name: str = "cluster", keys: Progress | None = None) -> Plan:
+def _unsealed(_: str) -> str:
+    """Offline, where secrets cannot be read."""
+    return "set"
+
+
+def plan(
+    deployed: Deployed,
+    spec: Spec,
+    name: str = "cluster",
+    keys: Progress | None = None,
+    seal: desired.Seal = _unsealed,
+) -> Plan:
     """Raises Refused if the change cannot be made safely.
 
-    `name` is a new cluster's name in vCenter, and `keys` moves a rotation on.
+    `name` is a new cluster's name in vCenter, `keys` moves a rotation on, and `seal` is the trust's.
     """
-    draft = drafted(deployed, spec, name, keys)
+    draft = drafted(deployed, spec, name, keys, seal)
     refuse(refusals(draft))
     touched = any(change.touched for change in draft.changes.values())
     return _numbered(draft) if deployed.unfinished or draft.has_work or draft.leaving or touched else draft
 
 
-def drafted(deployed: Deployed, spec: Spec, name: str = "cluster", keys: Progress | None = None) -> Plan:
+def drafted(
+    deployed: Deployed,
+    spec: Spec,
+    name: str = "cluster",
+    keys: Progress | None = None,
+    seal: desired.Seal = _unsealed,
+) -> Plan:
     """Unchecked, and no update of its own. With the last update's spec, it describes the cluster as it is."""
-    cluster = desired.cluster_record(spec, deployed, name, deployed.keys if keys is None else keys)
+    cluster = desired.cluster_record(spec, deployed, name, deployed.keys if keys is None else keys, seal)
+    zones = zones_of(spec, deployed)
     has_workers = any(pool.nodes for pool in spec.worker_pools.values())
     changes = {
         node.name: Change.of(
             node.name,
-            desired.node_record(spec, node, cluster, has_workers=has_workers),
+            desired.node_record(spec, node, zones.get(node.name), cluster, has_workers=has_workers),
             deployed.nodes.get(node.name),
             retired=deployed.retired(node.name),
         )

@@ -6,11 +6,14 @@ field changes no record and reruns no step.
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from kubewright.spec.fields import DHCP
 from kubewright.spec.model import YEAR_MINUTES
 from kubewright.spec.versions import minor
 
@@ -31,14 +34,56 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+class Adapter(Record):
+    port_group: str
+    address: str | None = None  # With its prefix length. None for DHCP.
+
+
 class Identity(Record):
     """What a VM is given at its first boot, and keeps until it is rebuilt."""
 
-    address: str
+    address: str  # or "dhcp"
     prefix_length: int
     gateway: str
     group_generation: int
     node_generation: int
+    extra_adapters: list[Adapter] = []
+    etcd_disk_gib: int | None = None
+
+    @property
+    def dhcp(self) -> bool:
+        return self.address == DHCP
+
+    def lease(self, reported: Sequence[str], last: str | None) -> str | None:
+        """Which of a guest's addresses DHCP gave it. One that is off reports none, and a busy one many."""
+        if not self.dhcp:
+            return None
+        subnet = ip_network(f"{self.gateway}/{self.prefix_length}", strict=False)
+        own = [address for address in reported if ip_address(address) in subnet]
+        return last if last in own or not own else own[0]
+
+
+class Origin(Record):
+    """What a VM is cloned from."""
+
+    template: str
+    content_library: str | None = None
+    linked_clone: bool = False
+
+
+class Location(Record):
+    """Where a VM is, and what else vCenter can change of it while it runs."""
+
+    compute_cluster: str
+    resource_pool: str | None = None  # below the compute cluster's own
+    datastore: str | None = None
+    datastore_cluster: str | None = None
+    port_group: str
+    folder: str | None = None  # that holds the cluster's own
+    storage_policy: str | None = None
+    tags: list[str] = []
+    cpu_reservation_mhz: int | None = None
+    memory_reservation_gib: int | None = None
 
 
 class Birth(Record):
@@ -46,6 +91,8 @@ class Birth(Record):
 
     identity: Identity
     update: int  # The update that made the VM. Its host keys derive from this.
+    origin: Origin
+    mac_addresses: list[str]  # One for each adapter. cloud-init can tell adapters apart by nothing else.
 
 
 class Size(Record):
@@ -75,6 +122,13 @@ class HostSettings(Record):
     docker: bool = True
     flannel: bool = True
     image_mirror: str | None = None
+    registry_mirrors: dict[str, str] = {}
+    docker_packages: str | None = None
+    mirror_user: str | None = None
+    proxy: dict[str, Any] = {}  # as in the spec
+    trusted_cas: str | None = None  # a digest
+    selinux: str = "enforcing"
+    secrets: dict[str, str] = {}  # The part of the cluster's `secrets` that concerns the step.
     keys: dict[str, int] = {}  # Here and below: the part of the cluster's `keys` that concerns the step.
 
 
@@ -122,7 +176,10 @@ class NodeRecord(Record):
     pool: str | None = None  # None for a master
     identity: Identity
     size: Size
-    location: list[str]  # compute cluster, datastore, port group
+    machine_name: str
+    origin: Origin  # Of the VM that the node ends up with, so a new template changes no record.
+    location: Location
+    zone: str | None = None
     host: HostSettings
     etcd: EtcdSettings | None = None
     control_plane: ControlPlaneSettings | None = None
@@ -146,11 +203,12 @@ class ClusterRecord(Record):
     pod_subnet: str
     service_subnet: str
     datacenter: str
-    template: str
+    origins: list[Origin]  # that new nodes would have
     addons: list[str]
     anti_affinity: bool = True
     conntrack_max_per_core: int | None = None
     backup: dict[str, Any] = {}
+    secrets: dict[str, str] = {}  # For each secret key that is set, a seal that changes with its value.
     keys: dict[str, int] = {}  # See rotation.py.
     recovering: bool = False  # The update began without a quorum of masters.
     retiring: dict[str, int] = {}  # Nodes whose retiring may have begun, with their `turn` at the time.
@@ -166,6 +224,11 @@ class Machine(Record):
     birth: Birth
     size: Size
     foreign_disks: bool = False
+    lease: str | None = None  # The address that DHCP gave it, if that is known.
+
+    @property
+    def address(self) -> str | None:
+        return self.lease if self.birth.identity.dhcp else self.birth.identity.address
 
 
 @dataclass
@@ -174,6 +237,7 @@ class DeployedNode:
     machine: Machine | None = None
     installed: bool = False  # on this very VM, which then has its lasting host key
     done: NodeRecord | None = None  # on this very VM
+    readdressed: bool = False  # DHCP has given it another address than its kubelet has.
     lost: bool = False  # It has served, and its VM is gone though no update asked for another.
 
 

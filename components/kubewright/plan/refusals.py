@@ -59,6 +59,18 @@ def _identity(change: Change) -> Iterator[Problem]:
             f"a VM keeps the address that it was built with ({now.address}). "
             f"To rebuild it at {wanted.address}, raise its generation to {now.node_generation + 1} as well.",
         )
+    elif now.extra_adapters != wanted.extra_adapters:
+        yield Problem(
+            change.key,
+            "a VM keeps the extra adapters and addresses that it was built with. "
+            f"To rebuild it with these, raise its generation to {now.node_generation + 1}, or its group's.",
+        )
+    elif now.etcd_disk_gib != wanted.etcd_disk_gib:
+        yield Problem(
+            "controlPlane.etcdDiskGib",
+            f"a master keeps the etcd disk that it was built with ({now.etcd_disk_gib or 'none'}). "
+            "Raise controlPlane.generation as well, to rebuild the masters.",
+        )
     elif now != wanted:
         yield Problem(
             "network.gateway" if now.gateway != wanted.gateway else "network.subnet",
@@ -88,12 +100,12 @@ def _disk(change: Change) -> Iterator[Problem]:
 
 def _addresses(plan: Plan) -> Iterator[Problem]:
     nodes = plan.deployed.nodes.items()
-    held = {node.machine.birth.identity.address: name for name, node in nodes if node.machine}
+    held = {node.machine.address: name for name, node in nodes if node.machine}
     # etcd knows a member by its address, even once its VM is gone.
     held |= {node.begun.identity.address: name for name, node in plan.leaving.items() if not node.machine}
     for change in plan.changes.values():
         address = change.wanted.identity.address
-        if (holder := held.get(address, change.name)) != change.name:
+        if not change.wanted.identity.dhcp and (holder := held.get(address, change.name)) != change.name:
             yield Problem(
                 change.key,
                 f"{address} belongs to {holder} until this update ends. Choose another address, "

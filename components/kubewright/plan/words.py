@@ -105,8 +105,10 @@ def _cluster(plan: Plan) -> Iterator[str]:
     versions |= {part: (was.versions.get(part, now), now) for part, now in plan.cluster.versions.items()}
     if moves := [f"{part} {old} -> {new}" for part, (old, new) in versions.items() if old != new]:
         yield ", ".join(moves)
-    if was.template != plan.cluster.template:
-        yield f"only new and rebuilt nodes are cloned from {plan.cluster.template}"
+    if new := [origin.template for origin in plan.cluster.origins if origin not in was.origins]:
+        yield f"only new and rebuilt nodes are cloned from {listed(new)}"
+    if changed := [key for key, seal in plan.cluster.secrets.items() if was.secrets.get(key, seal) != seal]:
+        yield f"use the new {listed(changed)}"
     if was.backup != plan.cluster.backup:
         yield "change the backups' settings"
     if was.conntrack_max_per_core != plan.cluster.conntrack_max_per_core:

@@ -47,7 +47,7 @@ def config(plan: Plan, node: Change) -> str:
 
 def credentials(plan: Plan, node: Change, trust: Trust) -> dict[str, str]:
     """The files that lib/kubelet.sh reads. A worker's hold one that lasts minutes, so make them late."""
-    address, authority = node.wanted.identity.address, trust.bundle("kubernetes-ca")
+    address, authority = plan.address(node), trust.bundle("kubernetes-ca")
     # A master's own API server is never older than it is, and needs no floating address to be reached.
     server = f"{address}:6443" if node.master else plan.cluster.api_address
     serving = trust.serving_credential(node.name, address, plan.spec.certificate_life)
@@ -66,7 +66,7 @@ def kubelet_job(plan: Plan, node: Change, trust: Trust) -> Job:
         "config": "/etc/kubernetes/kubelet-config.yaml",
         "kubeconfig": "/etc/kubernetes/kubelet.conf",
         "hostname-override": node.name,
-        "node-ip": node.wanted.identity.address,
+        "node-ip": plan.address(node),
     }
     if not node.master:
         flags["bootstrap-kubeconfig"] = _JOIN

@@ -56,14 +56,12 @@ def marks(plan: Plan, change: Change, node: Object) -> Object:
         f"{PREFIX}master-ip": plan.spec.api_host,
         f"{PREFIX}control-plane-version": plan.cluster.kubernetes,
         f"{PREFIX}kubelet-version": wanted.kubelet.version,
-        f"{PREFIX}machine-config": json.dumps(
-            {"machineName": "standard-master" if change.master else "standard-node", **size}
-        ),
+        f"{PREFIX}machine-config": json.dumps({"machineName": wanted.machine_name, **size}),
         STATUS: json.dumps(status),
     }
     patch = uncordon(node) or {"metadata": {"annotations": {}}, "spec": {}}
     patch["metadata"]["annotations"] |= annotations
-    labels = wanted.labels | {ADDRESS_LABEL: wanted.identity.address}
+    labels = wanted.labels | {ADDRESS_LABEL: plan.address(change)}
     patch["metadata"]["labels"] = dict.fromkeys(last.get("labels", {})) | labels
     patch["spec"]["taints"] = foreign + [taint(text) for text in wanted.taints]
     return patch

@@ -23,9 +23,28 @@ class Context:
     plan: Plan
     trust: Trust
     moids: dict[str, pulumi.Output[str]] = field(default_factory=dict)  # of the VMs declared so far
+    addresses: dict[str, pulumi.Output[str] | str] = field(default_factory=dict)  # likewise
 
     def name_of(self, phase: Phase, node: Change | None = None) -> str:
         return resource_name(self.name, Task(phase, node.name if node else None))
+
+    def with_address(self, node: Change, vm: pulumi.Resource) -> pulumi.Resource:
+        """Notes where a VM is reached. Under DHCP, only the VM itself can tell."""
+        plan, identity = self.plan, node.wanted.identity
+
+        def note(reported: Sequence[str] | None) -> str:
+            if not (lease := identity.lease(reported or [], plan.address(node) or None)):
+                raise pulumi.RunError(
+                    f"{node.name} reports no address in {plan.spec.network.subnet}. "
+                    "Check the DHCP server and "
+                    "the template's VMware Tools, then run `pulumi up --refresh`."
+                )
+            plan.leases[node.name] = lease
+            return lease
+
+        leased: pulumi.Output[Sequence[str]] = vm.guest_ip_addresses  # type: ignore[attr-defined]
+        self.addresses[node.name] = leased.apply(note) if identity.dhcp else identity.address
+        return vm
 
 
 class Part(pulumi.ComponentResource):

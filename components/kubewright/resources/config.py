@@ -1,9 +1,12 @@
 """The one place that reads the stack's config."""
 
+from pathlib import Path
+
 import pulumi
 from pulumi.runtime import config
 
 from kubewright.problems import Refused
+from kubewright.spec import catalogue
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse_stack
 
@@ -14,7 +17,10 @@ def spec_from_config() -> Spec:
     if values.get("vsphere:allowUnverifiedSsl") == "true":
         pulumi.warn("vsphere:allowUnverifiedSsl: vCenter's certificate is not checked. Trust its CA instead.")
     try:
-        return parse_stack(values, [key for key in values if config.is_config_secret(key)])
+        machines, problems = catalogue.read(catalogue.beside_stacks(Path(pulumi.get_root_directory())))
+        return parse_stack(
+            values, [key for key in values if config.is_config_secret(key)], problems, machines
+        )
     except Refused as refusal:
         raise pulumi.RunError(refusal.report(f"Pulumi.{pulumi.get_stack()}.yaml")) from None
 

@@ -34,6 +34,7 @@ class Inventory(NamedTuple):
 def look_up(plan: Plan, parent: pulumi.Resource) -> Inventory:
     """Raises Refused, with each name that vCenter lacks under the key that gave it."""
     placement, problems = plan.spec.placement, []
+    first = next(iter(plan.changes.values())).wanted
 
     def find(key: str, name: str, function: Callable[..., Any], **scope: str) -> Any:
         try:
@@ -45,10 +46,10 @@ def look_up(plan: Plan, parent: pulumi.Resource) -> Inventory:
     datacenter = find("placement.datacenter", placement.datacenter, vsphere.get_datacenter)
     refuse(problems)
     names: list[tuple[str, str, Callable[..., Any]]] = [
-        ("placement.computeCluster", placement.compute_cluster, vsphere.get_compute_cluster),
-        ("placement.datastore", placement.datastore, vsphere.get_datastore),
+        ("placement.computeCluster", first.location.compute_cluster, vsphere.get_compute_cluster),
+        ("placement.datastore", str(first.location.datastore), vsphere.get_datastore),
         ("network.portGroup", plan.spec.network.port_group, vsphere.get_network),
-        ("placement.template", placement.template, vsphere.get_virtual_machine),
+        ("placement.template", first.origin.template, vsphere.get_virtual_machine),
     ]
     inventory = Inventory(datacenter.id, *(find(*name, datacenter_id=datacenter.id) for name in names))
     refuse([*problems, *(_template_problems(plan, inventory.template) if inventory.template else [])])

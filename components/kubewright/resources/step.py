@@ -34,8 +34,9 @@ def step(
     plan, trust, name = context.plan, context.trust, context.name_of(phase, node)
     fresh = not (node.kept_machine and node.deployed and node.deployed.installed)
     host_key = trust.boot_key if fresh and phase is Phase.INSTALL else trust.host_key
+    address = context.addresses[node.name]
     connection = remote.ConnectionArgs(
-        host=node.wanted.identity.address,
+        host=address,
         user=USER,
         private_key=trust.in_use("ssh").private,
         host_key=host_key(node.name, plan.birth(node).update).public,
@@ -43,15 +44,16 @@ def step(
         per_dial_timeout=5,
     )
     # Packed once its turn has come, since a job may hold a credential that lasts minutes.
-    stdin = pulumi.Output.all(*(resource.urn for resource in after)).apply(
+    stdin = pulumi.Output.all(address, *(resource.urn for resource in after)).apply(
         lambda _: job(plan, node, trust).packed()
     )
+    leased = [address] if node.wanted.identity.dhcp and phase is Phase.KUBELET else []
     return remote.Command(
         name,
         connection=connection,
         create=command(phase.replace("_", "-"), node.name),
         stdin=secret(stdin),
-        triggers=[context.moids[node.name], settings.digest(), node.wanted.retries],
+        triggers=[context.moids[node.name], settings.digest(), node.wanted.retries, *leased],
         add_previous_output_in_env=False,
         logging=remote.Logging.STDERR,
         opts=pulumi.ResourceOptions(

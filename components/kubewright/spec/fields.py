@@ -1,9 +1,10 @@
 """The kinds of value in a spec. Each error says the cause and the remedy."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network, ip_address
-from typing import Annotated, Any
+from ipaddress import IPv4Address, IPv4Interface, IPv4Network, ip_address
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator, SecretStr
 
@@ -11,6 +12,8 @@ from kubewright.problems import shown
 
 MASTER_ROLE = "node-role.kubernetes.io/control-plane"
 LARGEST_NUMBER = 2**31 - 1
+DHCP: Final = "dhcp"
+UNREAD = "a secret that only Pulumi can read"
 
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 DNS_NAME = rf"(?=[^/:]{{1,253}}(?:[/:]|$)){DNS_LABEL}(\.{DNS_LABEL})*"
@@ -64,7 +67,7 @@ def _flag_value(value: Any) -> str:
     return str(value) if _is_small_number(value) else _printable(value)
 
 
-def _matching(pattern: str, complaint: str) -> AfterValidator:
+def matching(pattern: str, complaint: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
             raise ValueError(f"{shown(text)!r} {complaint}")
@@ -98,6 +101,20 @@ def _address(value: Any) -> IPv4Address:
             f"{shown(text)!r} is not an IPv4 address. "
             "Write four numbers, with no prefix length or leading zeros."
         ) from None
+
+
+def _node_address(value: Any) -> IPv4Address | str:
+    return DHCP if _spelling(value).lower() == DHCP else _address(value)
+
+
+def _interface(value: Any) -> str:
+    text = _spelling(value)
+    with suppress(ValueError):
+        found = IPv4Interface(text)
+        ends = (found.network.network_address, found.network.broadcast_address)
+        if "/" in text and found.ip not in ends:
+            return str(found)
+    raise ValueError(f"{shown(text)!r} is not a host's address and prefix. Write it like 10.20.0.5/24.")
 
 
 def _range(value: Any) -> IPv4Network:
@@ -203,21 +220,23 @@ Text = Annotated[str, BeforeValidator(_text)]
 Key = Annotated[str, BeforeValidator(_printable)]
 # A rule judges it, so that a node with a bad name still has its other values checked.
 Name = Annotated[str, PlainValidator(lambda name: str(name))]
-InventoryName = Annotated[Text, _matching(r".+", "is empty. Write the name that vCenter shows.")]
+InventoryName = Annotated[Text, matching(r".+", "is empty. Write the name that vCenter shows.")]
 Address = Annotated[IPv4Address, PlainValidator(_address), PlainSerializer(str)]
+NodeAddress = Annotated[IPv4Address | Literal["dhcp"], PlainValidator(_node_address), PlainSerializer(str)]
+Interface = Annotated[str, PlainValidator(_interface)]
 Range = Annotated[IPv4Network, PlainValidator(_range), PlainSerializer(str)]
 Host = Annotated[Text, AfterValidator(_host)]
 CertificateName = Annotated[Text, AfterValidator(_certificate_name)]
 Endpoint = Annotated[Text, AfterValidator(_endpoint)]
 Release = Annotated[str, PlainValidator(_release)]
-ImageTag = Annotated[Text, _matching(r"\w[-\w.]{0,127}", "is not an image tag. Write it like v1.2.3.")]
+ImageTag = Annotated[Text, matching(r"\w[-\w.]{0,127}", "is not an image tag. Write it like v1.2.3.")]
 Generation = Annotated[Number, at_least(1, "generations count from 1")]
 Url = Annotated[Text, AfterValidator(_url)]
 BucketUrl = Annotated[Url, AfterValidator(_bucket_url)]
-Word = Annotated[Text, _matching(r"[!-~]+", "has a space or a letter that S3 would refuse. Remove it.")]
+Word = Annotated[Text, matching(r"[!-~]+", "has a space or a letter outside ASCII. Remove it.")]
 LabelKey = Annotated[
     Key,
-    _matching(
+    matching(
         _LABEL_KEY,
         "is not a label key. Use up to 63 letters, digits, '-', '_' and '.', after an optional 'domain/'.",
     ),
@@ -226,14 +245,23 @@ LabelKey = Annotated[
 ]
 LabelValue = Annotated[
     Text,
-    _matching(
+    matching(
         f"({_LABEL_WORD})?",
         "is not a label value. Use up to 63 letters, digits, '-', '_' and '.', with no sign at either end.",
     ),
 ]
+_NO_NAME = "is not a name. Use up to 63 letters, digits, '-', '_' and '.', with no sign at either end."
+LabelName = Annotated[Text, matching(_LABEL_WORD, _NO_NAME)]
+ZoneKey = Annotated[Key, matching(_LABEL_WORD, _NO_NAME)]
+# The most are beyond any real machine. vCenter may allow less.
+Cpus = Annotated[Number, at_least(1, "a machine needs a CPU", 1024)]
+Memory = Annotated[Number, at_least(2, "the system's own services need more", 16 * 1024)]
+Disk = Annotated[Number, at_least(20, "the system, its images and logs need more", 62 * 1024)]
+EtcdDisk = Annotated[Number, at_least(8, "etcd's data and a restored copy of it need more", 62 * 1024)]
+Port = Annotated[Number, at_least(1, "ports count from 1", 65535)]
 Taint = Annotated[
     Text,
-    _matching(
+    matching(
         rf"{_LABEL_KEY}(=({_LABEL_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
         "is not a taint. Write KEY[=VALUE]:EFFECT, with NoSchedule, PreferNoSchedule or NoExecute.",
     ),
@@ -241,6 +269,6 @@ Taint = Annotated[
     reserved(r"node\.kubernetes\.io/.*", "Kubernetes sets and clears these taints. Use a key of your own."),
 ]
 FlagName = Annotated[
-    Key, _matching(r"[a-z0-9][-a-z0-9]*", "is not a flag's name. Write NAME: VALUE, without leading dashes.")
+    Key, matching(r"[a-z0-9][-a-z0-9]*", "is not a flag's name. Write NAME: VALUE, without leading dashes.")
 ]
 FlagValue = Annotated[str, BeforeValidator(_flag_value)]

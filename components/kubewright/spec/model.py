@@ -6,92 +6,17 @@ A default that reaches a node may never change, since a new release alone must n
 import json
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from difflib import get_close_matches
 from ipaddress import IPv4Address, IPv4Network
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    SecretStr,
-    ValidationError,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
-from pydantic.alias_generators import to_camel
-from pydantic.fields import FieldInfo
+from pydantic import Field, SecretStr
 
+from kubewright.spec import access, flags
 from kubewright.spec import fields as f
-from kubewright.spec import flags
-
-SALVAGE = "salvage"
-"""The validation context in which a bad or missing value becomes None, so that the rest can be checked.
-
-A section is never None there, but any value in it may be, and so may an item of a list.
-"""
-
-# Beyond any real machine. vCenter may allow less.
-_MOST_CPUS, _MOST_MEMORY, _MOST_DISK = 1024, 16 * 1024, 62 * 1024
-
+from kubewright.spec.placement import ClusterPlacement, NamedMachine, Shape, Zone
+from kubewright.spec.section import Section
 
 YEAR_MINUTES = 365 * 24 * 60
-SECRET_KEYS = ("backupPassphrase", "backupSecretKey")
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, serialize_by_alias=True)
-
-    @classmethod
-    def known_keys(cls) -> dict[str, FieldInfo]:
-        return {str(field.alias): field for field in cls.model_fields.values()}
-
-    @classmethod
-    def meant_by(cls, unknown: str) -> str | None:
-        """The key that this one probably misspells."""
-        keys = {key.lower(): key for key in cls.known_keys()}
-        return next((keys[close] for close in get_close_matches(unknown.lower(), keys, n=1)), None)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_absent(cls, data: Any, info: ValidationInfo) -> Any:
-        keys, salvage = cls.known_keys(), info.context == SALVAGE
-        data = cls._from_shorthand(data)
-        if not isinstance(data, Mapping):
-            return dict.fromkeys(keys) if salvage else {} if data in (None, "") else data
-        given = {key: value for key, value in data.items() if value not in (None, "") or key not in keys}
-        if not salvage:
-            return given
-        # The default of a misspelt key is not what the user wants, so nothing may be concluded from it.
-        misspelt = {cls.meant_by(key) for key in given if isinstance(key, str) and key not in keys}
-        unknown = {key: None for key, field in keys.items() if field.is_required() or key in misspelt}
-        return unknown | {key: value for key, value in given.items() if key in keys}
-
-    @classmethod
-    def _from_shorthand(cls, data: Any) -> Any:
-        return data
-
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _salvage(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        try:
-            return handler(value)
-        except ValidationError as error:
-            if info.context != SALVAGE:
-                raise
-            bad = {found["loc"][0] for found in error.errors() if found["loc"]}
-            if not (bad and isinstance(value, list)):
-                return None
-            return handler([item for place, item in enumerate(value) if place not in bad]) + [None] * len(bad)
-
-
-class Placement(Section):
-    datacenter: f.InventoryName
-    compute_cluster: f.InventoryName
-    datastore: f.InventoryName
-    template: f.InventoryName
 
 
 class Network(Section):
@@ -109,23 +34,21 @@ class Network(Section):
 
 
 class NodeEntry(Section):
-    address: f.Address
+    address: f.NodeAddress
     generation: f.Generation = 1
+    zone: f.LabelName | None = None
+    extra_addresses: dict[f.Key, f.Interface] = {}
 
     @classmethod
     def _from_shorthand(cls, data: Any) -> Any:
         return data if isinstance(data, Mapping) else {"address": data}
 
 
-class Group(Section):
+class Group(Shape):
     """What the control plane and a worker pool have in common."""
 
     nodes: dict[f.Name, NodeEntry] = {}
-    cpus: Annotated[f.Number, f.at_least(1, "a machine needs a CPU", _MOST_CPUS)] = 4
-    memory_gib: Annotated[f.Number, f.at_least(2, "the system's own services need more", _MOST_MEMORY)] = 8
-    disk_gib: Annotated[f.Number, f.at_least(20, "the system, its images and logs need more", _MOST_DISK)] = (
-        60
-    )
+    machine: f.LabelName | None = None
     generation: f.Generation = 1
     labels: dict[f.LabelKey, f.LabelValue] = {}
     taints: list[f.Taint] = []
@@ -134,13 +57,7 @@ class Group(Section):
 class ControlPlane(Group):
     virtual_ip: f.Address | None = None
     endpoint: f.Endpoint | None = None
-    cpus: Annotated[f.Number, f.at_least(2, "a master runs etcd and the control plane", _MOST_CPUS)] = 2
-    memory_gib: Annotated[
-        f.Number, f.at_least(2, "a master runs etcd and the control plane", _MOST_MEMORY)
-    ] = 4
-    disk_gib: Annotated[
-        f.Number, f.at_least(20, "a master holds etcd, images and the audit log", _MOST_DISK)
-    ] = 40
+    etcd_disk_gib: f.EtcdDisk | None = None
     anti_affinity: bool = True
     certificate_names: list[f.CertificateName] = []
 
@@ -169,11 +86,6 @@ class VersionPins(Section):
     coredns: f.ImageTag | None = None
     kured: f.ImageTag | None = None
     restic: f.Release | None = None
-
-
-class Mirrors(Section):
-    files: f.Url | None = None
-    images: f.Url | None = None
 
 
 class ExtraArgs(Section):
@@ -228,14 +140,23 @@ def group_key(pool: str | None) -> str:
 
 class Spec(Section):
     kubernetes_version: f.Release
-    placement: Placement
+    placement: ClusterPlacement
+    zones: dict[f.ZoneKey, Zone] = {}
+    named_machines: list[NamedMachine] = []
     network: Network
     control_plane: ControlPlane
     worker_pools: dict[f.Name, Pool] = {}
     addons: Addons = Field(default_factory=Addons)
     docker: bool = True
     versions: VersionPins = Field(default_factory=VersionPins)
-    mirrors: Mirrors = Field(default_factory=Mirrors)
+    mirrors: access.Mirrors = Field(default_factory=access.Mirrors)
+    mirror_password: Annotated[SecretStr, f.secret(1)] | None = None
+    proxy: access.Proxy = Field(default_factory=access.Proxy)
+    proxy_password: Annotated[SecretStr, f.secret(1)] | None = None
+    trusted_cas: access.Certificates | None = None
+    bastion: access.Bastion = Field(default_factory=access.Bastion)
+    bastion_private_key: access.PrivateKey | None = None
+    selinux: Literal["enforcing", "permissive"] = "enforcing"
     extra_args: ExtraArgs = Field(default_factory=ExtraArgs)
     tuning: Tuning = Field(default_factory=Tuning)
     backup: Backup = Field(default_factory=Backup)
@@ -257,6 +178,15 @@ class Spec(Section):
             for name, entry in sorted((group.nodes or {}).items()):
                 yield Node(name, entry, group, pool)
 
+    def secrets(self) -> dict[str, str]:
+        """Those that are set, by key."""
+        values = {
+            key: getattr(self, name) for name, key in zip(Spec.model_fields, self.known_keys(), strict=True)
+        }
+        return {
+            key: value.get_secret_value() for key, value in values.items() if isinstance(value, SecretStr)
+        }
+
     def stored(self) -> str:
         """With its secrets."""
         given = self.model_dump(exclude_defaults=True)
@@ -274,3 +204,7 @@ class Spec(Section):
     @property
     def api_host(self) -> str:
         return self.api_address.partition(":")[0]
+
+
+# Only a top-level key can be a secret: Pulumi would write a nested one to the state in clear.
+SECRET_KEYS = [key for key, field in Spec.known_keys().items() if "SecretStr" in repr(field.annotation)]

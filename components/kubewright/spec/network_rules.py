@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv4Network
 
 from kubewright.problems import Problem, shown
-from kubewright.spec.fields import is_address
+from kubewright.spec.fields import DHCP, is_address
 from kubewright.spec.model import Spec
 
 _ENDPOINT = "controlPlane.endpoint"
@@ -34,11 +34,7 @@ def _servers(spec: Spec) -> Iterator[tuple[str, IPv4Address]]:
     hosts = [("network.dnsServers", str(server)) for server in spec.network.dns_servers or []]
     hosts += [("network.ntpServers", server) for server in spec.network.ntp_servers or []]
     hosts += [(_ENDPOINT, (spec.control_plane.endpoint or "").partition(":")[0])]
-    urls = {
-        "mirrors.files": spec.mirrors.files,
-        "mirrors.images": spec.mirrors.images,
-        "backup.s3.url": spec.backup.s3.url,
-    }
+    urls = {**spec.mirrors.urls(), "proxy.url": spec.proxy.url, "backup.s3.url": spec.backup.s3.url}
     hosts += [(key, url.split("/")[2].partition(":")[0].lower()) for key, url in urls.items() if url]
     for key, host in hosts:
         if host == "localhost":
@@ -51,7 +47,9 @@ def _claims(spec: Spec) -> list[tuple[str, IPv4Address, str]]:
     """Each address that must lie in the subnet and have one owner, with its key and that owner."""
     claims: list[tuple[str, IPv4Address | None, str]]
     claims = [("network.gateway", spec.network.gateway, "the gateway")]
-    claims += [(node.key, node.entry.address, f"node {shown(node.name)}") for node in spec.nodes()]
+    for node in spec.nodes():
+        if isinstance(node.entry.address, IPv4Address):
+            claims.append((node.key, node.entry.address, f"node {shown(node.name)}"))
     claims += [("controlPlane.virtualIp", spec.control_plane.virtual_ip, "the API")]
     return [(key, address, owner) for key, address, owner in claims if address]
 
@@ -83,6 +81,14 @@ def addresses_are_unique(spec: Spec) -> Iterator[Problem]:
         if address in owners:
             yield Problem(key, f"{address} already belongs to {owners[address]}. {_remedy(spec)}")
         owners.setdefault(address, owner)
+
+
+def masters_have_addresses(spec: Spec) -> Iterator[Problem]:
+    for node in spec.nodes():
+        if node.pool is None and node.entry.address == DHCP:
+            yield Problem(
+                node.key, f"etcd knows a master by its address, so it cannot use DHCP. {_remedy(spec)}"
+            )
 
 
 def endpoint_is_no_worker(spec: Spec) -> Iterator[Problem]:
@@ -152,6 +158,7 @@ def service_range_fits(spec: Spec) -> Iterator[Problem]:
 RULES = [
     addresses_are_usable,
     addresses_are_unique,
+    masters_have_addresses,
     endpoint_is_no_worker,
     ranges_are_apart,
     servers_are_reachable,

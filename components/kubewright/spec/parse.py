@@ -1,6 +1,7 @@
 """From what the user wrote to a Spec, or to all that is wrong with it."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,13 +12,16 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from kubewright.problems import Problem, Refused, refuse, shown
-from kubewright.spec.model import SALVAGE, SECRET_KEYS, Section, Spec
+from kubewright.spec.fields import UNREAD
+from kubewright.spec.layers import CATALOGUE
+from kubewright.spec.model import SECRET_KEYS, Spec
 from kubewright.spec.rules import RULES
+from kubewright.spec.section import SALVAGE, Section
 
 NAMESPACE = "kubewright:"
 _PASSWORD = "vsphere:password"
 _HIDDEN = object()  # Stands in for a secret, so that no message can show it.
-_UNREAD = "a secret that only Pulumi can read"
+_MACHINES = "namedMachines"
 
 _REMEDIES = {
     "missing": "is required, and missing or empty. Set it.",
@@ -41,8 +45,10 @@ def parse(data: Mapping[str, Any]) -> Spec:
     return spec
 
 
-def parse_stack(config: Mapping[str, Any], secret: Collection[str], found: Iterable[Problem] = ()) -> Spec:
-    """Validate a stack's whole config, given with the keys that are stored encrypted.
+def parse_stack(
+    config: Mapping[str, Any], secret: Collection[str], found: Iterable[Problem] = (), machines: Any = None
+) -> Spec:
+    """Validate a stack's whole config, given with the keys that are stored encrypted and the named machines.
 
     Raises Refused, with the problems that the caller has `found` already among the rest.
     """
@@ -55,12 +61,15 @@ def parse_stack(config: Mapping[str, Any], secret: Collection[str], found: Itera
         if (name := key.removeprefix(NAMESPACE)) == key:
             continue
         if name in SECRET_KEYS:
-            own[name] = _UNREAD if isinstance(value, Mapping) and "secure" in value else value
+            own[name] = UNREAD if isinstance(value, Mapping) and "secure" in value else value
         elif key in secret:
             hidden.append(name)
             own[name] = _HIDDEN
         else:
             own[name] = _decoded(name, value, problems)
+    if _MACHINES in own:
+        problems.append(Problem(_MACHINES, f"does not belong in a stack file. List them in {CATALOGUE}."))
+    own[_MACHINES] = machines
     exposed = "holds a `secure:` value, which would reach the state in clear. Set it without --secret."
     problems += [Problem(name, exposed) for name in hidden]
     try:
@@ -111,17 +120,28 @@ def _explain(errors: list[ErrorDetails]) -> list[Problem]:
             misspelt.add(".".join([*path[:-1], section.meant_by(unknown) or ""]))
         elif kind == "value_error":
             message = str(error["ctx"]["error"])
+        elif kind == "literal_error":
+            message = f"must be {error['ctx']['expected']}."
         else:
             message = _REMEDIES.get(kind.partition("_")[0], "cannot be read. Write it as plain text.")
         problems.append(Problem(".".join(path) or "config", message))
-    return [p for p in problems if not (p.key in misspelt and p.message == _REMEDIES["missing"])]
+    return [
+        _in_catalogue(p) for p in problems if not (p.key in misspelt and p.message == _REMEDIES["missing"])
+    ]
+
+
+def _in_catalogue(problem: Problem) -> Problem:
+    if not (found := re.fullmatch(rf"{_MACHINES}(?:\.([0-9]+))?(.*)", problem.key, re.DOTALL)):
+        return problem
+    place = f"item {int(found[1]) + 1}" if found[1] else "items"
+    return Problem(f"{CATALOGUE}: {place}{found[2]}", problem.message)
 
 
 def _section_at(path: Sequence[str | int]) -> type[Section]:
     section: Any = Spec
     for part in path:
-        # Below a mapping of names, the section is the type of the mapping's values.
-        section = get_args(section)[1] if get_args(section) else section.known_keys()[part].annotation
+        # Below a list or a mapping of names, the section is the type of the values.
+        section = get_args(section)[-1] if get_args(section) else section.known_keys()[part].annotation
     found: type[Section] = section
     return found
 

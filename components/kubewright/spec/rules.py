@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from kubewright.problems import Problem
-from kubewright.spec import network_rules, versions
+from kubewright.spec import access_rules, network_rules, placement_rules, versions
 from kubewright.spec.fields import DNS_LABEL
 from kubewright.spec.model import Group, Spec, group_key
 from kubewright.spec.versions import minor, numbers
@@ -154,6 +154,8 @@ RULES = [
     dns_can_run,
     s3_is_complete,
     *network_rules.RULES,
+    *placement_rules.RULES,
+    *access_rules.RULES,
 ]
 
 

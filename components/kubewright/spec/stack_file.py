@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from kubewright.problems import Problem, Refused
-from kubewright.spec import stack_yaml
+from kubewright.spec import catalogue, stack_yaml
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import NAMESPACE, parse_stack
 
-MAX_BYTES = 1024 * 1024
 # Pulumi passes the config in one environment variable, and Linux takes none that is longer.
 MAX_CONFIG_BYTES = 128 * 1024 - len("PULUMI_CONFIG=\0")
 
 
-def load(path: Path) -> Spec:
-    """Raises Refused."""
-    document, problems = stack_yaml.read(_content(path))
+def load(path: Path, folder: Path | None = None) -> Spec:
+    """`folder` has the named machines, if they are not beside the file. Raises Refused."""
+    document, problems = stack_yaml.read(stack_yaml.content(path))
     given = document.get("config") if isinstance(document, dict) else None
     if not isinstance(given, dict):
         missing = Problem("config", "is missing. Put the settings under it, as in any Pulumi stack file.")
@@ -33,18 +32,9 @@ def load(path: Path) -> Spec:
     if _size_for_pulumi(config) > MAX_CONFIG_BYTES:
         message = "is over 128 KiB as JSON, more than Pulumi can pass on. Use fewer or shorter names."
         raise Refused([*problems, Problem("config", message)])
-    return parse_stack(config, {key for key, value in config.items() if _holds_secret(value)}, problems)
-
-
-def _content(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise Refused([Problem("file", f"{error.strerror}. Name a Pulumi.<stack>.yaml.")]) from None
-    if len(content) > MAX_BYTES:
-        raise Refused([Problem("file", "is larger than 1 MiB. Name a Pulumi.<stack>.yaml.")])
-    return content
+    machines, faults = catalogue.read(folder or path.parent)
+    secret = {key for key, value in config.items() if _holds_secret(value)}
+    return parse_stack(config, secret, [*problems, *faults], machines)
 
 
 def _size_for_pulumi(config: dict[str, Any]) -> int:

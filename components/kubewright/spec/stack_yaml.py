@@ -1,6 +1,7 @@
 """YAML as the Pulumi CLI reads it: libyaml's syntax, with Go's idea of what a bare value is."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -8,6 +9,7 @@ import yaml
 from kubewright.problems import Problem, Refused, shown
 from kubewright.spec.fields import Unquoted
 
+MAX_BYTES = 1024 * 1024
 _DEEPEST = 20
 _MOST_VALUES = 30_000
 _CHARACTERS_PER_VALUE = 32  # Long text counts as several values, since an alias can repeat it.
@@ -29,6 +31,17 @@ class _Loader(yaml.CBaseLoader):
 
 for _kind, _pattern in _BARE.items():
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), None)
+
+
+def content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            found = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Refused([Problem("file", f"{error.strerror}. Check its name.")]) from None
+    if len(found) > MAX_BYTES:
+        raise Refused([Problem("file", "is larger than 1 MiB. Check that it is the right one.")])
+    return found
 
 
 def read(content: bytes) -> tuple[Any, list[Problem]]:
