@@ -38,7 +38,7 @@ def check(
     # Imported here, so that --help and the other commands start quickly.
     from kubewright.plan import planner, words
     from kubewright.plan.records import Deployed
-    from kubewright.spec import rules, stack_file
+    from kubewright.spec import layers, rules, stack_file
     from kubewright.spec.model import VersionPins
 
     deployed = Deployed()
@@ -54,7 +54,8 @@ def check(
         typer.echo(f"warning: {warning}", err=True)
     if as_json:
         versions = VersionPins.model_validate(plan.cluster.versions)
-        typer.echo(spec.model_copy(update={"versions": versions}).model_dump_json(indent=2))
+        filled = layers.with_sizes(spec).model_copy(update={"versions": versions})
+        typer.echo(filled.model_dump_json(indent=2, exclude={"named_machines"}))
     if old:
         typer.echo(f"Plan: {words.summary(plan)}.", err=as_json)
     elif not as_json:

@@ -70,7 +70,7 @@ ONE_MISTAKE = [
     ("workerPools.big_ones", None, ": Kubernetes would reject or change this name"),
     (f"{POOL}.memoryGb", 8, ": unknown key. Did you mean memoryGib?"),
     (f"{POOL}.CPUS", 8, ": unknown key. Did you mean cpus?"),
-    (f"{POOL}.zzz", 8, ": unknown key. The keys here are nodes, cpus,"),
+    (f"{POOL}.zzz", 8, ": unknown key. The keys here are template, cpus,"),
     (f"{POOL}.memoryGib", "8Gi", ": is not a whole number"),
     (f"{POOL}.memoryGib", 32768, ": is too large"),
     (f"{POOL}.cpus", True, ": true is not a number"),

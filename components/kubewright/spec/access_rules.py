@@ -1,6 +1,8 @@
 """Checks that the keys of a closed network come in whole sets."""
 
 from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
 
 from pydantic.alias_generators import to_snake
 
@@ -14,12 +16,19 @@ _SETS = [
     (["proxy.user", "proxy.noProxy"], ["proxy.url"]),
     (["bastion.port"], ["bastion.host", "bastion.user", "bastion.hostKey", "bastionPrivateKey"]),
 ]
+_MIRRORS = ("files", "images", "registries", "dockerPackages")
+
+
+def _value(spec: Spec, key: str) -> Any:
+    return attrgetter(".".join(map(to_snake, key.split("."))))(spec)
 
 
 def is_set(spec: Spec, key: str) -> bool:
+    """To something other than its default, which may be something unreadable."""
     *path, last = map(to_snake, key.split("."))
     section = getattr(spec, path[0]) if path else spec
-    return last in section.model_fields_set and getattr(section, last) != []
+    value, default = getattr(section, last), type(section).model_fields[last].default
+    return last in section.model_fields_set and (value is None or value != default)
 
 
 def needed(spec: Spec, keys: list[str], by: str) -> Iterator[Problem]:
@@ -31,12 +40,12 @@ def needed(spec: Spec, keys: list[str], by: str) -> Iterator[Problem]:
 
 def sets_are_whole(spec: Spec) -> Iterator[Problem]:
     for optional, required in _SETS:
-        if given := [key for key in [*required, *optional] if is_set(spec, key)]:
+        if given := [key for key in [*required, *optional] if is_set(spec, key) and _value(spec, key)]:
             yield from needed(spec, required, given[0])
 
 
 def a_login_has_a_mirror(spec: Spec) -> Iterator[Problem]:
-    if spec.mirrors.user and spec.mirrors.model_fields_set == {"user"}:
+    if spec.mirrors.user and not any(is_set(spec, f"mirrors.{key}") for key in _MIRRORS):
         yield Problem("mirrors.user", "there is no mirror to log in to. Set mirrors.files or mirrors.images.")
 
 

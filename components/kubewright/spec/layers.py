@@ -83,3 +83,12 @@ def settings_of(spec: Spec, pool: str | None, group: Group, zone: str | None = N
             settings.lay(layer)
         settings.values["zones"] = zones
     return settings
+
+
+def with_sizes(spec: Spec) -> Spec:
+    """Each group states the sizes that it would take from the layers below it."""
+    groups = {}
+    for pool, group in spec.groups():
+        settings = settings_of(spec, pool, group)
+        groups[pool] = group.model_copy(update={size: settings[size] for size in BUILT_IN[NODE]})
+    return spec.model_copy(update={"control_plane": groups.pop(None), "worker_pools": groups})
