@@ -126,11 +126,10 @@ def test_no_password_is_in_the_output_the_state_guestinfo_or_a_file_that_all_can
     text = "\n".join([*stack.outputs, stack.stack_command("export"), *guestinfo, *journals])
     assert PROXY_PASSWORD not in text
     assert "p@ss" not in text
-    search = f"setpriv --reuid nobody --clear-groups grep -rlsF -e {PROXY_PASSWORD} -e p@ss /etc /run /usr/local/etc"
-    assert stack.try_on("cp1", search).stdout == ""
-    assert PROXY_PASSWORD not in stack.on(
-        "cp1", "setpriv --reuid nobody systemctl show containerd docker kubelet"
-    )
+    as_nobody = "setpriv --reuid nobody --clear-groups"
+    search = f"grep -rlsF -e {PROXY_PASSWORD} -e p@ss /etc /run /usr/local/etc"
+    assert stack.try_on("cp1", f"{as_nobody} {search}").stdout == ""
+    assert PROXY_PASSWORD not in stack.on("cp1", f"{as_nobody} systemctl show containerd docker kubelet")
     assert PROXY_PASSWORD not in json.dumps(stack.get("pods,configmaps", "--all-namespaces"))
 
 
