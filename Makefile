@@ -26,7 +26,7 @@ lint: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[lab]' --group dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[controller,lab]' --group dev
 	touch $@
 
 # Debian and Ubuntu keep part of Python's venv module in a package of its own.
@@ -38,4 +38,4 @@ $(BIN)/uv:
 # Pins the newest versions that pyproject.toml allows.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		--extra lab --group dev --output-file constraints.txt pyproject.toml
+		--extra controller --extra lab --group dev --output-file constraints.txt pyproject.toml

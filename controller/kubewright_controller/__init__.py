@@ -1,0 +1,1 @@
+"""The machine controller: what runs inside the cluster."""
