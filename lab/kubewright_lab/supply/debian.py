@@ -24,6 +24,7 @@ _SERVED_PACKAGES = (
         "curl",
         "?exact-name(docker-cli)",  # A pattern, since Debian 12 has no such package.
         "docker.io",
+        "e2fsprogs",
         "ethtool",
         "ipset",
         "iptables",
