@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any, Self
 
 import pulumi
@@ -82,20 +83,21 @@ class Cluster(pulumi.ComponentResource):
         credentials, checkpoints = Credentials(context, self), Checkpoints(context, machines, self)
         etcd, control_plane = Etcd(context, self), ControlPlane(context, self)
         workers, addons = Workers(context, self), Addons(context, self)
-        admin = kubeconfig(cluster.name, cluster.api_address, authority, credentials.admin)
+        admin = partial(kubeconfig, cluster.name, cluster.api_address, authority, credentials.admin)
         made: dict[Task, After] = {}
 
-        def admin_once(phase: Phase) -> pulumi.Output[str]:
+        def admin_once(phase: Phase, tunnel: str | None = None) -> pulumi.Output[str]:
             """Unknown in a preview until the cluster has first come that far, so nobody dials it sooner."""
             (stash,) = made[Task(phase)]
             assert isinstance(stash, pulumi.Stash)
             # Its id is also unknown when it fails under --continue-on-error, which would blank the output.
             reached = context.state.outputs(context.name_of(phase))
-            return secret((stash.urn if reached else stash.id).apply(lambda _: admin))
+            return secret((stash.urn if reached else stash.id).apply(lambda _: admin(tunnel)))
 
         def declare(task: Task, after: After) -> After:
             if task.phase is Phase.ADDONS:
-                return addons.apply(admin_once(Phase.SERVING), after, *made[Task(Phase.BEGIN)])
+                access = admin_once(Phase.SERVING, context.api_tunnel())
+                return addons.apply(access, after, *made[Task(Phase.BEGIN)])
             if task.node is None:
                 return [checkpoints.of_cluster(task.phase, after or credentials.stashes)]
             node = context.plan.changes[task.node]

@@ -2,6 +2,7 @@
 
 from kubewright.job import Job
 from kubewright.live.api import Api
+from kubewright.live.bastion import Bastion
 from kubewright.live.etcd import Etcd
 from kubewright.live.ssh import Host, Ssh
 from kubewright.plan.change import Change
@@ -14,7 +15,8 @@ from kubewright.trust import Trust
 class Site:
     def __init__(self, plan: Plan, trust: Trust, dial_seconds: float = 10) -> None:
         self.plan, self.trust = plan, trust
-        self.ssh = Ssh(trust.in_use("ssh").private, dial_seconds)
+        self.bastion = Bastion.of(plan.spec)
+        self.ssh = Ssh(trust.in_use("ssh").private, dial_seconds, self.bastion)
         self.staying_masters = [self.host(master) for master in plan.masters]
         leaving = [self.old_host(name) for name in plan.leaving_masters + plan.rebuilt_masters]
         self.masters = self.staying_masters + [host for host in leaving if host]

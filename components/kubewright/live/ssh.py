@@ -1,4 +1,4 @@
-"""SSH to the nodes, with pinned host keys, and none of the operator's own SSH settings."""
+"""SSH to the nodes."""
 
 import asyncio
 import shlex
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import asyncssh
 
 from kubewright.job import Job, command
-from kubewright.live.failure import Failure, Unreachable
+from kubewright.live.bastion import Bastion, connect
+from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.render.cloud_init import USER
 
 _SESSIONS = 8  # sshd allows ten on a connection.
@@ -31,8 +32,8 @@ class Result(NamedTuple):
 
 
 class Ssh:
-    def __init__(self, private_key: str, dial_seconds: float = 10) -> None:
-        self._dial_seconds = dial_seconds
+    def __init__(self, private_key: str, dial_seconds: float = 10, bastion: Bastion | None = None) -> None:
+        self._dial_seconds, self._bastion = dial_seconds, bastion
         self._key = asyncssh.import_private_key(private_key)
         self._connections: dict[Host, asyncssh.SSHClientConnection] = {}
         self._dialling: dict[Host, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -69,6 +70,14 @@ class Ssh:
             return (await self.run(host, probe, seconds=20)).ok
         except Unreachable:
             return False
+
+    async def wait_for(self, host: Host, seconds: float) -> None:
+        """Until it lets us in. Raises Unreachable."""
+        async for _ in attempts(seconds):
+            if await self.answers(host):
+                break
+        await self.run(host, ["true"])
+        self.forget(host)
 
     def forget(self, host: Host) -> None:
         """For a machine that is about to stop: its connection would die without a word."""
@@ -113,14 +122,12 @@ class Ssh:
             raise Unreachable(f"{host.name} has reported no address from DHCP")
         async with self._dialling[host]:
             if host not in self._connections or self._connections[host].is_closed():
-                self._connections[host] = await asyncssh.connect(
+                self._connections[host] = await connect(
                     host.address,
-                    username=USER,
-                    client_keys=[self._key],
-                    known_hosts=([asyncssh.import_public_key(host.key)], [], []),
-                    config=None,
-                    agent_path=None,
-                    connect_timeout=self._dial_seconds,
-                    keepalive_interval=5,
+                    user=USER,
+                    key=self._key,
+                    host_key=host.key,
+                    seconds=self._dial_seconds,
+                    through=self._bastion,
                 )
             return self._connections[host]

@@ -24,8 +24,8 @@ def exec_start(program: str, flags: Mapping[str, str]) -> str:
     return "[Service]\nExecStart=\nExecStart=" + " \\\n  ".join([program, *words]) + "\n"
 
 
-def kubeconfig(name: str, server: str, authority: str, user: Pair | str) -> str:
-    """`user` is a credential, or the path of a file that holds both halves of one."""
+def kubeconfig(name: str, server: str, authority: str, user: Pair | str, tunnel: str | None = None) -> str:
+    """`user` is a credential, or the path of a file that holds both halves. `tunnel` leads to `server`."""
     if isinstance(user, str):
         credential = {"client-certificate": user, "client-key": user}
     else:
@@ -34,6 +34,8 @@ def kubeconfig(name: str, server: str, authority: str, user: Pair | str) -> str:
             "client-key-data": base64_of(user.private),
         }
     cluster = {"server": f"https://{server}", "certificate-authority-data": base64_of(authority)}
+    if tunnel:
+        cluster |= {"server": f"https://{tunnel}", "tls-server-name": server.partition(":")[0]}
     return yaml(
         {
             "apiVersion": "v1",

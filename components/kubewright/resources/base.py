@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 import pulumi
 
@@ -11,6 +12,9 @@ from kubewright.plan.model import Plan
 from kubewright.plan.order import Phase, Task
 from kubewright.state import State, resource_name
 from kubewright.trust import Trust
+
+if TYPE_CHECKING:
+    from kubewright.live.site import Site
 
 After = Sequence[pulumi.Resource]
 Action = Callable[[], Awaitable[object]]
@@ -25,6 +29,21 @@ class Context:
     moids: dict[str, pulumi.Output[str]] = field(default_factory=dict)  # of the VMs declared so far
     addresses: dict[str, pulumi.Output[str] | str] = field(default_factory=dict)  # likewise
 
+    @cached_property
+    def site(self) -> "Site":
+        from kubewright.live.site import Site  # An update with nothing to do needs no SSH library.
+
+        return Site(self.plan, self.trust)
+
+    def api_tunnel(self) -> str | None:
+        """Where this process offers the API from behind a bastion.
+
+        The port changes with each update that has work. That makes the engine configure the Kubernetes
+        provider anew, where a refresh before the program has found the tunnel closed.
+        """
+        cluster, bastion = self.plan.cluster, self.site.bastion if self.plan.spec.bastion.host else None
+        return bastion.forward(cluster.api_address, f"{cluster.name}/{cluster.update}") if bastion else None
+
     def name_of(self, phase: Phase, node: Change | None = None) -> str:
         return resource_name(self.name, Task(phase, node.name if node else None))
 
@@ -36,8 +55,7 @@ class Context:
             if not (lease := identity.lease(reported or [], plan.address(node) or None)):
                 raise pulumi.RunError(
                     f"{node.name} reports no address in {plan.spec.network.subnet}. "
-                    "Check the DHCP server and "
-                    "the template's VMware Tools, then run `pulumi up --refresh`."
+                    "Check the DHCP server and the template's VMware Tools, then run `pulumi up --refresh`."
                 )
             plan.leases[node.name] = lease
             return lease
