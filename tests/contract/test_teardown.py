@@ -51,10 +51,11 @@ class Cluster(Place):
 
     def remove(self, name="k8s"):
         with connect(self.login) as session:
-            estate = teardown.Estate(
-                self.name, name, self.datacenter._moId, [self.folder._moId, "group-gone"]
-            )
-            return teardown.remove(session, estate)
+            return teardown.remove(session, self.estate(name))
+
+    def estate(self, name="k8s", *more):
+        folders = [self.folder._moId, "group-gone", *(folder._moId for folder in more)]
+        return teardown.Estate(self.name, name, self.datacenter._moId, folders, rule=self.name)
 
 
 @pytest.fixture
@@ -149,3 +150,33 @@ def test_a_renamed_node_is_neither_deleted_nor_forgotten(cluster):
         cluster.remove()
     cluster.set(vm, {KEY: ""})
     assert (cluster.remove(), cluster.vms()) == ([], ["renamed"])
+
+
+def test_a_copy_in_a_folder_of_the_same_name_stays(cluster, simulator):
+    restored = Cluster(simulator)
+    restored.folder = restored.folder.CreateFolder(cluster.name)
+    for place in (cluster, restored):
+        place.node("k8s-w1", owner=cluster.name)
+    restored.node("k8s-w2", owner=cluster.name)  # An update that failed was to move it.
+    assert (cluster.remove(), restored.vms()) == (["k8s-w1", "k8s-w2"], ["k8s-w1"])
+
+
+@pytest.mark.parametrize("owner", [None, "a namesake"])
+def test_only_the_rule_of_our_own_masters_goes(cluster, simulator, owner):
+    place = Cluster(simulator) if owner else cluster
+    vms = [place.node(name) for name in ("k8s-cp1", "k8s-cp2")]
+    rule = vim.cluster.RuleSpec(
+        operation="add", info=vim.cluster.AntiAffinityRuleSpec(name=cluster.name, vm=vms)
+    )
+    cluster.vcenter.finish(cluster.cluster.ReconfigureEx(vim.cluster.ConfigSpecEx(rulesSpec=[rule]), True))
+    cluster.remove()
+    assert (cluster.name in simulator.rules()) == bool(owner)
+
+
+def test_folders_go_once_they_are_empty(cluster, simulator):
+    inner, taken = cluster.folder.CreateFolder("inner"), Cluster(simulator)
+    taken.clone("database")
+    with connect(cluster.login) as session:
+        assert teardown.remove_folders(session, cluster.estate("k8s", inner, taken.folder)) == [taken.name]
+    assert cluster.name not in simulator.inventory()
+    assert taken.vms() == ["database"]

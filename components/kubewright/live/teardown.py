@@ -1,4 +1,4 @@
-"""Deletes a cluster's VMs, and none of its volumes. A destroy runs this module as a program.
+"""Deletes a cluster's VMs, rules and folders, and none of its volumes. A destroy runs this as a program.
 
 The state holds its name and its input, so both must keep working with the states of older releases.
 """
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from kubewright.live.clones import is_bare
 from kubewright.live.failure import Failure
+from kubewright.live.leftovers import drop_rule, remove_if_empty, rules_named
 from kubewright.live.vcenter import Login, LoginRefused, Session, connect, vim, vmodl
 from kubewright.live.volumes import detach_volumes
 from kubewright.render.mark import KEY, Mark, read_mark
@@ -29,6 +30,7 @@ class Estate(NamedTuple):
     name: str  # The cluster's, with which its VMs' names begin.
     datacenter_id: str
     folder_ids: Sequence[str]
+    rule: str  # that keeps the masters apart
 
 
 class _Vm(NamedTuple):
@@ -49,22 +51,43 @@ def remove(session: Session, estate: Estate) -> list[str]:
     if doubts:
         raise Failure("\n".join(doubts))
     _each(ours, lambda vm: detach_volumes(session, vm.item, vm.own_disks))
+    _remove_rules(session, estate, {vm.item._moId for vm in ours})
     _each(ours, lambda vm: session.finish(vm.item.Destroy()))
     return sorted(vm.name for vm in ours)
+
+
+def remove_folders(session: Session, estate: Estate) -> list[str]:
+    """Returns the names of those that stay, since they hold what is not the cluster's."""
+    left = session.read([session.object(vim.Folder, moid) for moid in estate.folder_ids], "name")
+    while emptied := [moid for moid in left if remove_if_empty(session, session.object(vim.Folder, moid))]:
+        left = {moid: folder for moid, folder in left.items() if moid not in emptied}  # One may hold another.
+    return [folder["name"] for folder in left.values()]
+
+
+def _remove_rules(session: Session, estate: Estate, ours: set[str]) -> None:
+    root = session.object(vim.Datacenter, estate.datacenter_id)
+    for moid in session.search(root, vim.ClusterComputeResource, "name"):
+        cluster = session.object(vim.ClusterComputeResource, moid)
+        for rule in rules_named(session, cluster, estate.rule):
+            if {vm._moId for vm in rule.vm} <= ours:  # A stack of the same name has its own.
+                drop_rule(session, cluster, rule)
 
 
 def _survey(session: Session, estate: Estate) -> tuple[list[_Vm], list[str]]:
     root = session.object(vim.Datacenter, estate.datacenter_id)
     folders = {moid: found["name"] for moid, found in session.search(root, vim.Folder, "name").items()}
-    # By name, since a failed update may have left VMs in the folder that they were to leave.
+    # By name too, since a failed update may have left VMs in the folder that they were to leave.
     homes = {folders[moid] for moid in estate.folder_ids if moid in folders}
     ours, strays, doubts = [], list[tuple[str, str, Mark]](), []
-    for moid, found in session.search(root, vim.VirtualMachine, "name", "parent", _MARK).items():
-        vm, name = session.object(vim.VirtualMachine, moid), found["name"]
-        parent = found["parent"]._moId if "parent" in found else ""
+    vms = session.search(root, vim.VirtualMachine, "name", "parent", _MARK)
+    parents = {moid: found["parent"]._moId if "parent" in found else "" for moid, found in vms.items()}
+    at_home = {vms[moid]["name"] for moid, parent in parents.items() if parent in estate.folder_ids}
+    for moid, found in vms.items():
+        vm, name, parent = session.object(vim.VirtualMachine, moid), found["name"], parents[moid]
         mark = read_mark(found[_MARK].value) if _MARK in found else None
         if mark and mark.owner == estate.owner:
-            if name == mark.vm_name and folders.get(parent) in homes:
+            left_behind = folders.get(parent) in homes and name not in at_home
+            if name == mark.vm_name and (parent in estate.folder_ids or left_behind):
                 ours.append(_Vm(vm, name, mark.own_disks))
             else:
                 strays.append((name, moid, mark))
@@ -141,25 +164,49 @@ def _each(vms: Sequence[_Vm], work: Callable[[_Vm], None]) -> None:
             raise Failure("\n".join(failures))
 
 
-def _run(settings: Mapping[str, Any], estate: Estate) -> list[str]:
+def _logins(stored: Mapping[str, Any]) -> list[Login]:
+    """The newest first: the state's password may be out of date, and a refusal counts towards a lock-out.
+
+    The engine gives its plugins the stack's present config. That may be for another vCenter or account than
+    an explicit provider's, and then its password must not be sent.
+    """
+    config = json.loads(os.environ.get("PULUMI_CONFIG") or "{}")
+    present = {
+        key.removeprefix("vsphere:"): value for key, value in config.items() if key.startswith("vsphere:")
+    }
+    same_account = all(
+        present.get(key) == stored.get(key) for key in ("vsphereServer", "vcenterServer", "user")
+    )
+    passwords = [
+        same_account and present.get("password"),
+        stored.get("password"),
+        os.environ.get("VSPHERE_PASSWORD"),
+    ]
+    return [
+        Login.of({**stored, "password": each}) for each in dict.fromkeys(filter(None, passwords)) or [None]
+    ]
+
+
+def _run(logins: Sequence[Login], estate: Estate) -> None:
     try:
-        with connect(Login.of(settings)) as session:
-            return remove(session, estate)
+        with connect(logins[0]) as session:
+            print(f"Deleted {len(remove(session, estate))} VMs.")
+            for name in remove_folders(session, estate):
+                print(f"The folder {name} stays, since it holds what is not this cluster's.")
     except LoginRefused as refusal:
-        if settings.get("password") and os.environ.get("VSPHERE_PASSWORD"):
-            return _run({**settings, "password": None}, estate)
-        raise Failure(
-            f"{refusal} If the password has changed, put the new one in VSPHERE_PASSWORD."
-        ) from None
+        if not logins[1:]:
+            raise Failure(
+                f"{refusal} If the password has changed, put the new one in VSPHERE_PASSWORD."
+            ) from None
+        _run(logins[1:], estate)
 
 
 def main() -> None:
     given = json.load(sys.stdin)
     try:
-        deleted = _run(given["vsphere"], Estate(**given["estate"]))
+        _run(_logins(given["vsphere"]), Estate(**given["estate"]))
     except Failure as failure:
-        sys.exit(f"{failure}\nThe cluster's VMs are not all deleted. Run `pulumi destroy` again.")
-    print(f"Deleted {len(deleted)} VMs.")
+        sys.exit(f"{failure}\nThe cluster is not all deleted. Run `pulumi destroy` again.")
 
 
 if __name__ == "__main__":

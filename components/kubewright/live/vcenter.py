@@ -5,7 +5,7 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ import pyVim.connect
 import pyVmomi
 
 from kubewright.live.failure import Failure, Unreachable
+from kubewright.problems import shown
 
 # pyvmomi makes its classes at run time, and its stubs describe no constructors.
 vim: Any = pyVmomi.vim
@@ -33,12 +34,35 @@ class LoginRefused(Failure):
     """vCenter knows no such user and password."""
 
 
+class Untrusted(Failure):
+    """vCenter's certificate does not prove that it is vCenter."""
+
+
 @dataclass(frozen=True)
 class Login:
     server: str
     user: str
     password: str = field(repr=False)
     verify: bool = True
+    ca: str | None = None  # In PEM. It is trusted in place of this machine's.
+
+    @property
+    def address(self) -> tuple[str, int]:
+        try:
+            parts = urlsplit(f"//{self.server}")
+            if parts.hostname and not parts.path:
+                return parts.hostname, parts.port or 443
+        except ValueError:
+            pass
+        raise Failure(f"{shown(self.server)!r} is not a vCenter's address. Write HOST or HOST:PORT.")
+
+    def tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(cadata=self.ca)
+        # Python 3.13's strict mode refuses certificates of vCenter's own CA that the provider accepts.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if not self.verify:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
@@ -66,9 +90,23 @@ class Login:
 
 
 class Session:
-    def __init__(self, stub: Any) -> None:
-        self._stub = stub
+    def __init__(self, stub: Any, login: Login) -> None:
+        self._stub, self.login = stub, login
         self.content = vim.ServiceInstance("ServiceInstance", stub).RetrieveContent()
+        self._key = self.content.sessionManager.Login(login.user, login.password).key
+
+    @property
+    def cookie(self) -> str:
+        """With which vCenter's other services take this session for their own."""
+        return str(self._stub.GetSessionId())
+
+    def lacking(self, item: Any, privileges: Sequence[str]) -> list[str]:
+        """Those that the user does not have on an object."""
+        try:
+            held = self.content.authorizationManager.HasPrivilegeOnEntity(item, self._key, privileges)
+        except vim.fault.NoPermission:
+            return list(privileges)
+        return [privilege for privilege, granted in zip(privileges, held, strict=True) if not granted]
 
     def object(self, kind: Any, moid: str) -> Any:
         return kind(moid, self._stub)
@@ -128,15 +166,9 @@ class Session:
 def connect(login: Login, seconds: float = 60) -> Iterator[Session]:
     """Whatever goes wrong with vCenter, also inside the block, is raised as a Failure."""
     try:
-        address = urlsplit(f"//{login.server}")
-        stub = _dial(
-            host=address.hostname,
-            port=address.port or 443,
-            sslContext=_tls(login),
-            httpConnectionTimeout=seconds,
-        )
-        session = Session(stub)
-        session.content.sessionManager.Login(login.user, login.password)
+        host, port = login.address
+        stub = _dial(host=host, port=port, sslContext=login.tls(), httpConnectionTimeout=seconds)
+        session = Session(stub, login)
         try:
             yield session
         finally:
@@ -144,7 +176,7 @@ def connect(login: Login, seconds: float = 60) -> Iterator[Session]:
                 session.content.sessionManager.Logout()
             stub.DropConnections()
     except ssl.SSLCertVerificationError as error:
-        raise Failure(
+        raise Untrusted(
             f"The certificate of vCenter {login.server} is not trusted: {error.verify_message}. "
             "Trust its CA, for example with SSL_CERT_FILE."
         ) from None
@@ -179,12 +211,3 @@ def power_states(login: Login, moids: Iterable[str]) -> dict[str, str]:
         return answer.result(_STATUS_SECONDS)
     except TimeoutError:
         raise Unreachable(f"vCenter {login.server} does not answer: timed out") from None
-
-
-def _tls(login: Login) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    # Python 3.13's strict mode refuses certificates of vCenter's own CA that the provider accepts.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if not login.verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
