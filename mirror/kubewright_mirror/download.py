@@ -39,10 +39,9 @@ def _append(opener: Opener, draft: Path, size: int | None, meter: Meter) -> None
         have = 0
     length = response.headers.get("Content-Length", "")
     total = size or (have + int(length) if length.isdecimal() else None)
-    with draft.open("ab" if have else "wb") as file:
+    with draft.open("ab" if have else "wb", buffering=2**20) as file:
         for chunk in web.chunks(response):
             have += file.write(chunk)
-            file.flush()
             meter(len(chunk), have, total)
             if size is not None and have > size:
                 return

@@ -19,11 +19,17 @@ IMAGES = "IMAGES"  # Their full names, since the paths leave the registry out.
 PARTIAL = ".partial"  # Exists from the start of a fill until one has succeeded.
 
 
+def _line(path: str, digest: str) -> bytes:
+    return f"{digest.partition(':')[2]}  {path}\n".encode()
+
+
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root, self.partial = root, root / PARTIAL
         self._recording = threading.RLock()
         self._sums: dict[str, str] = {}
+        self._paths: dict[str, set[str]] = {}  # by digest
+        self._images: set[str] = set()
 
     def require_mirror(self) -> None:
         if not (self.root / SUMS).is_file():
@@ -44,7 +50,14 @@ class Folder:
             self.partial.mkdir(exist_ok=True)
             with (self.root / SUMS).open("a"):
                 self._sums = self._listed()
-            yield
+            for path, digest in self._sums.items():
+                self._paths.setdefault(digest, set()).add(path)
+            self._images = {*map(str, self.images())}
+            self._tidy_sums()
+            try:
+                yield
+            finally:
+                self._tidy_sums()
             shutil.rmtree(self.partial)
         finally:
             os.close(lock)
@@ -67,7 +80,7 @@ class Folder:
     def copy_within(self, path: str, digest: str) -> bool:
         """Images share layers across repositories. False if there is no sound copy to take."""
         with self._recording:
-            twins = [other for other, known in self._sums.items() if known == digest and other != path]
+            twins = self._paths.get(digest, set()) - {path}
         if not (twin := next((other for other in twins if self.holds(other, digest)), None)):
             return False
         draft = self.partial / uuid4().hex
@@ -95,13 +108,13 @@ class Folder:
 
     def add_image(self, image: Image) -> None:
         with self._recording:
-            names = sorted({*map(str, self.images()), str(image)})
-            self.write(IMAGES, "".join(f"{name}\n" for name in names).encode())
+            self._images.add(str(image))
+            self.write(IMAGES, "".join(f"{name}\n" for name in sorted(self._images)).encode())
 
     def problems(self, wanted: Iterable[Release | Image] = ()) -> list[str]:
         """Reads every byte, and uses no network."""
         self.require_mirror()
-        listed, images = self._listed(), self.images()
+        listed, images = self._listed(), {*self.images()}
 
         def judged(path: str) -> str | None:
             if not (self.root / path).is_file():
@@ -112,7 +125,7 @@ class Folder:
             found = [problem for problem in pool.map(judged, listed) if problem]
         found += [f"{path} is not listed in {SUMS}" for path in sorted(self._present() - {*listed, SUMS})]
         for item in wanted:
-            if item not in images if isinstance(item, Image) else not {*item} <= {*listed}:
+            if item not in images if isinstance(item, Image) else not {*item} <= listed.keys():
                 found.append(f"{item} is needed, and was never put in")
         if self.partial.exists() or not listed:
             found.append("the last fill did not finish")
@@ -125,7 +138,7 @@ class Folder:
     def _listed(self) -> dict[str, str]:
         text = (self.root / SUMS).read_text(errors="replace")
         return {
-            path: f"sha256:{value}" for value, path in re.findall(r"(?m)^([0-9a-f]{64})  (\w[!-~]*)$", text)
+            path: f"sha256:{value}" for value, path in re.findall(r"(?m)^([0-9a-f]{64})  (\w[!-~]*)\n", text)
         }
 
     def _record(self, path: str, digest: str) -> None:
@@ -133,8 +146,16 @@ class Folder:
         with self._recording:
             if self._sums.get(path) != digest:
                 self._sums[path] = digest
-                lines = (f"{sum_.partition(':')[2]}  {name}\n" for name, sum_ in sorted(self._sums.items()))
-                self._rename(self._draft("".join(lines).encode()), SUMS)
+                self._paths.setdefault(digest, set()).add(path)
+                with (self.root / SUMS).open("ab") as file:
+                    file.write(_line(path, digest))
+
+    def _tidy_sums(self) -> None:
+        """A fill only appends, and a path's last line counts. This sorts, and drops outdated or cut lines."""
+        with self._recording:
+            content = b"".join(_line(*entry) for entry in sorted(self._sums.items()))
+            if self.read(SUMS) != content:
+                self._rename(self._draft(content), SUMS)
 
     def _draft(self, content: bytes) -> Path:
         draft = self.partial / uuid4().hex

@@ -50,8 +50,9 @@ class Progress:
             nonlocal said
             with self._lock:
                 self.downloaded += arrived
-            self._bars.update(bar, completed=have, total=size)
-            if self._plain and time.monotonic() > said + _PLAIN_SECONDS:
+            if not self._plain:
+                self._bars.update(bar, completed=have, total=size)
+            elif time.monotonic() > said + _PLAIN_SECONDS:
                 said = time.monotonic()
                 self.say(f"{name}: {mebibytes(have)}{f' of {mebibytes(size)}' if size else ''}")
 
