@@ -35,7 +35,7 @@ Upstream = Annotated[
 ]
 Source = Annotated[
     str | None,
-    typer.Option("--from", metavar="URL", help="With --upstream: a mirror that was filled with --pulumi."),
+    typer.Option("--from", metavar="URL", help="With --upstream: a mirror to download from."),
 ]
 
 _NO_PROJECT = "This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout."
@@ -133,15 +133,18 @@ def _start(kubernetes: list[str], templates: list[str], released: bool, source: 
 def _download(folder: Path, kubernetes: list[str], source: str | None) -> None:
     from kubewright_cli import mirror_needs
     from kubewright_lab import stack, upstream
+    from kubewright_mirror import pulumi
     from kubewright_mirror.layout import Release
+    from kubewright_mirror.source import Mirrors, Source
 
     if not stack.is_here():
         fail(_NO_PROJECT)
     file = stack.upstream_settings()
     report(f"Filling {folder / 'mirror'} for {file}")
     with mirror.reporting():
-        wanted = mirror_needs.wanted(mirror_needs.load(file), [], kubernetes, pulumi=True)
-        mirror.fill(folder / "mirror", wanted, source)
+        spec = mirror_needs.load(file)
+        wanted = [*mirror_needs.wanted(spec, [], kubernetes), *pulumi.releases()]
+        mirror.fill(folder / "mirror", wanted, Source(Mirrors.at(source), spec.trusted_cas))
     # The first is at the stack's own version.
     kubectl = next(item for item in wanted if isinstance(item, Release) and item.file.endswith("/kubectl"))
     upstream.unpack(folder, kubectl, report)

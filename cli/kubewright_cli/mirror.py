@@ -13,12 +13,13 @@ from kubewright_cli.stack import REFUSED, fail, report
 
 if TYPE_CHECKING:
     from kubewright_mirror.layout import Image, Release
+    from kubewright_mirror.source import Source
     from kubewright_mirror.web import Login
 
 PASSWORD = "KUBEWRIGHT_MIRROR_PASSWORD"
 _INTERRUPTED = 130
 
-_WHAT = {"stack", "config_file", "state", "kubernetes", "image", "skip", "pulumi"}
+_WHAT = {"stack", "config_file", "state", "kubernetes", "image", "skip"}
 # An option of another mode would be ignored.
 _OPTIONS = {
     "serve": {"cert", "key", "user"},
@@ -33,10 +34,6 @@ def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> o
 
 
 _NEEDS, _FILLING, _INSTEAD = "What is needed", "Filling", "Instead of filling"
-
-Source = Annotated[
-    str | None, _option(_FILLING, "Download from this mirror, not from upstream.", "--from", metavar="URL")
-]
 
 
 def mirror(
@@ -58,8 +55,10 @@ def mirror(
         list[str] | None,
         _option(_NEEDS, "Leave out what begins like this. May be repeated.", metavar="PREFIX"),
     ] = None,
-    pulumi: Annotated[bool, _option(_NEEDS, "Also Pulumi and its plugins, for Linux.", "--pulumi")] = False,
-    source: Source = None,
+    source: Annotated[
+        str | None,
+        _option(_FILLING, "Download from this mirror, not from upstream.", "--from", metavar="URL"),
+    ] = None,
     user: Annotated[
         str | None, _option(_FILLING, f"For --from or --serve. The password is asked for, or in {PASSWORD}.")
     ] = None,
@@ -90,6 +89,8 @@ def mirror(
         fail("--user is for --from. Put the log-ins of upstream's registries in ~/.netrc.", REFUSED)
 
     from kubewright_cli import mirror_needs
+    from kubewright_mirror import pulumi
+    from kubewright_mirror.source import Mirrors, Source
 
     with reporting():
         if serve is not None:
@@ -97,37 +98,26 @@ def mirror(
         if verify and not given & _WHAT:
             return _verify(folder, [])
         spec, clusters = mirror_needs.read(stack, config_file, state)
-        wanted = mirror_needs.wanted(spec, clusters, kubernetes or [], image or [], pulumi=pulumi)
-        wanted = mirror_needs.without(wanted, skip or [])
+        wanted = mirror_needs.wanted(spec, clusters, kubernetes or [], image or [])
+        wanted = mirror_needs.without([*wanted, *pulumi.releases()], skip or [])
         if verify:
             return _verify(folder, wanted)
         if list_only:
             return typer.echo("\n".join(map(str, wanted)))
-        fill(
-            folder, wanted, source, login=_login(user), more_cas=getattr(spec, "trusted_cas", None), jobs=jobs
-        )
+        fill(folder, wanted, Source(Mirrors.at(source, _login(user)), spec.trusted_cas), jobs)
         return _describe(folder)
 
 
 def fill(
-    folder: Path,
-    wanted: "Sequence[Release | Image]",
-    source: str | None,
-    *,
-    login: "Login | None" = None,
-    more_cas: str | None = None,
-    jobs: int | None = None,
+    folder: Path, wanted: "Sequence[Release | Image]", source: "Source", jobs: int | None = None
 ) -> None:
     from kubewright_mirror import fill
-    from kubewright_mirror import source as sources
     from kubewright_mirror.folder import Folder
     from kubewright_mirror.progress import Progress, mebibytes
 
     progress = Progress()
     try:
-        fill.fill(
-            Folder(folder), wanted, sources.Source(source, login, more_cas), progress, jobs or fill.JOBS
-        )
+        fill.fill(Folder(folder), wanted, source, progress, jobs or fill.JOBS)
     except KeyboardInterrupt:
         report("Interrupted. The same command goes on from here.")
         os._exit(_INTERRUPTED)  # Python would wait for each download to end.

@@ -10,7 +10,6 @@ from kubewright.spec import stack_file
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse
 from kubewright_cli.stack import REFUSED, fail, pulumi, report
-from kubewright_mirror import pulumi as released
 from kubewright_mirror.layout import Image, Release
 
 
@@ -33,13 +32,10 @@ def wanted(
     clusters: Sequence[Deployed],
     kubernetes: Sequence[str] = (),
     images: Sequence[str] = (),
-    *,
-    pulumi: bool = False,
 ) -> list[Release | Image]:
+    """By the nodes."""
     found = [needs(each, clusters) for each in (spec, *(_at_version(spec, other) for other in kubernetes))]
     items: list[Release | Image] = [Release(*pair) for need in found for pair in need.files]
-    if pulumi:
-        items += [released.cli(), *map(released.plugin, released.PLUGINS)]
     items += map(Image.parse, [*(image for need in found for image in need.images), *images])
     return list(dict.fromkeys(items))
 

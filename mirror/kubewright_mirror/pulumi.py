@@ -7,6 +7,10 @@ from kubewright_mirror.layout import Release
 PLUGINS = ("command", "kubernetes", "vsphere")
 
 
+def releases() -> list[Release]:
+    return [cli(), *map(plugin, PLUGINS)]
+
+
 def cli() -> Release:
     """The release that the installed SDK came out with."""
     wanted = f"v{version('pulumi')}"

@@ -25,6 +25,7 @@ from kubewright_lab import lifecycle, machine, paths, plugins, supply, upstream
 from kubewright_mirror import pulumi
 from kubewright_mirror.layout import Image
 from kubewright_mirror.server import Server
+from kubewright_mirror.source import Mirrors, Source
 
 pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
@@ -66,7 +67,7 @@ def source(tmp_path, project):
     root, spec = tmp_path / "second", stack_file.load(project / "Pulumi.dev.yaml")
     built = mirror_needs.wanted(spec, [])
     with running(Server(("127.0.0.1", 0), paths.MIRROR)) as server:
-        mirror.fill(root, built, url_of(server))
+        mirror.fill(root, built, Source(Mirrors.at(url_of(server))))
     released = mirror_needs.wanted(spec.model_copy(update={"versions": VersionPins()}), [])
     for old, new in zip(built, released, strict=True):
         if isinstance(new, Image):

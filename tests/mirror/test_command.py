@@ -25,8 +25,9 @@ from kubewright_mirror.fill import fill
 from kubewright_mirror.folder import Folder
 from kubewright_mirror.layout import Image
 from kubewright_mirror.progress import Progress
+from kubewright_mirror.pulumi import releases
 from kubewright_mirror.server import Handler, Server
-from kubewright_mirror.source import Source
+from kubewright_mirror.source import Mirrors, Source
 
 KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
 
@@ -54,7 +55,7 @@ def listed(root, stack_file):
 
 @pytest.fixture
 def filled(internet, root, stack_file):
-    for item in mirror_needs.wanted(parse(config()), []):
+    for item in [*mirror_needs.wanted(parse(config()), []), *releases()]:
         if isinstance(item, Image):
             internet.image(item)
         else:
@@ -81,7 +82,7 @@ def test_the_list_follows_the_options(listed):
     assert listed({}, "--image", "nginx") - plain == {"docker.io/library/nginx:latest"}
     assert listed({}, "--kubernetes", "1.37.2") == plain | listed({"kubernetesVersion": "v1.37.2"})
     assert listed({}, "--skip", "ghcr.io/") == {name for name in plain if not name.startswith("ghcr.io/")}
-    assert {name.split("/")[2] for name in listed({}, "--pulumi") - plain} == {
+    assert {name.split("/")[2] for name in plain - listed({}, "--skip", "github.com/pulumi/")} == {
         "pulumi",
         *(f"pulumi-{name}" for name in ("command", "kubernetes", "vsphere")),
     }
@@ -172,7 +173,7 @@ def test_the_lab_s_images_have_the_same_layout(root, tmp_path):
     (tmp_path / "program").write_text("a program")
     registry.publish(tmp_path / "lab/v2", "team/app:v1", [{"bin/app": tmp_path / "program"}], {})
     with running(Server(("127.0.0.1", 0), tmp_path / "lab")) as server:
-        source = Source(f"http://127.0.0.1:{server.server_address[1]}")
+        source = Source(Mirrors.at(f"http://127.0.0.1:{server.server_address[1]}"))
         fill(Folder(root), [Image.parse("ghcr.io/team/app:v1")], source, Progress())
     assert subprocess.run(["diff", "-r", root / "v2", tmp_path / "lab/v2"]).returncode == 0
 

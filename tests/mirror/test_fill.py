@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import subprocess
+import tracemalloc
 
 import pytest
+from tests.mirror.conftest import running
 from tests.mirror.internet import STORE, digest
 
 from kubewright_mirror import web
@@ -14,7 +16,8 @@ from kubewright_mirror.fill import fill
 from kubewright_mirror.folder import Folder
 from kubewright_mirror.layout import Image, Release
 from kubewright_mirror.progress import Progress
-from kubewright_mirror.source import Source
+from kubewright_mirror.server import Server
+from kubewright_mirror.source import Mirrors, Source
 from kubewright_mirror.web import Login
 
 TOOL = Release("github.com/team/tool/tool.tgz", "github.com/team/tool/SHA256SUMS")
@@ -81,6 +84,32 @@ def test_any_one_damaged_or_lost_file_is_found_and_mended(internet, root):
             assert Folder(root).problems(), file
             filled(root, TOOL, K8S)
             assert {file: file.read_bytes() for file in sound} == sound
+
+
+def test_the_record_of_a_killed_fill_is_put_in_order(root, everything):
+    filled(root, *everything)
+    sound = (root / "SHA256SUMS").read_text()
+    *lines, last = reversed(sound.splitlines(True))
+    (root / "SHA256SUMS").write_text("".join(["0" * 64 + lines[0][64:], *lines, last[:-3]]))
+    assert filled(root, *everything) == 0
+    assert (root / "SHA256SUMS").read_text() == sound
+
+
+def test_memory_does_not_grow_with_a_file(root, tmp_path):
+    size, big = 64 * 2**20, tmp_path / "source" / TOOL.file
+    big.parent.mkdir(parents=True)
+    with big.open("wb") as file:
+        file.truncate(size)
+    (tmp_path / "source" / TOOL.checksums).write_text(hashlib.sha256(bytes(size)).hexdigest())
+    with running(Server(("127.0.0.1", 0), tmp_path / "source")) as server:
+        source = Source(Mirrors.at(f"http://127.0.0.1:{server.server_address[1]}"))
+        tracemalloc.start()
+        try:
+            fill(Folder(root), [TOOL], source, Progress())
+            assert Folder(root).problems([TOOL]) == []
+            assert tracemalloc.get_traced_memory()[1] < size / 8
+        finally:
+            tracemalloc.stop()
 
 
 @pytest.mark.parametrize(
