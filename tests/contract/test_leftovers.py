@@ -13,11 +13,15 @@ from kubewright.live.failure import Failure, Unreachable
 from kubewright.live.leftovers import remove_folder, remove_rule
 from kubewright.live.ssh import Result
 from kubewright.live.vcenter import Login, vim
+from kubewright.plan.records import Identity
 from kubewright.render.text import base64_of
 
 pytestmark = pytest.mark.e2e
 
-SUSPECT = clones.Suspect("w1", "k8s-w1", "127.0.0.1", listed=None, installed=[])
+IDENTITY = Identity(
+    address="127.0.0.1", prefix_length=24, gateway="127.0.0.254", group_generation=1, node_generation=1
+)
+SUSPECT = clones.Suspect("w1", "k8s-w1", IDENTITY, listed=None, installed=[])
 TRUST = SimpleNamespace(
     boot_key=lambda node, update: SimpleNamespace(public=f"boot {node}-{update}"),
     host_key=lambda node, update: SimpleNamespace(public=f"lasting {node}-{update}"),
@@ -72,7 +76,7 @@ class Place:
         )
 
     def sweep(self, *suspects, guest=BARE, **changes):
-        sweep = clones.Sweep(self.login, self.datacenter._moId, self.name, 7, guest, TRUST)
+        sweep = clones.Sweep(self.login, ["group-gone", self.folder._moId], 7, guest, TRUST)
         return asyncio.run(replace(sweep, **changes).remove(suspects or [SUSPECT]))
 
     def clear(self):
@@ -117,7 +121,7 @@ def test_a_clone_goes_wherever_it_was_interrupted(place, clone):
 def test_any_doubt_keeps_every_vm(place, clone, sweep, reason):
     place.clone(**clone)
     place.clone("k8s-w2", "w2-7", power=())
-    with pytest.raises(Failure, match=rf"(?s)/k8s-w1 .*{reason}.*pulumi stack import"):
+    with pytest.raises(Failure, match=rf"(?s)VM k8s-w1 .*{reason}.*pulumi stack import"):
         place.sweep(SUSPECT._replace(node="w2", vm_name="k8s-w2"), SUSPECT, **sweep)
     assert place.vms() == ["k8s-w1", "k8s-w2"]
 
@@ -130,8 +134,26 @@ def test_a_vm_that_a_step_has_run_on_is_kept(place):
 
 def test_a_vm_with_a_volume_is_kept(place, simulator):
     simulator.attach_disk({"uuid": place.vcenter.get(place.clone(), "config.uuid")})
-    with pytest.raises(Failure, match="more than one disk"):
+    with pytest.raises(Failure, match="more disks than its own"):
         place.sweep()
+
+
+def test_a_disk_for_etcd_is_no_volume(place, simulator):
+    simulator.attach_disk({"uuid": place.vcenter.get(place.clone(), "config.uuid")})
+    assert place.sweep(SUSPECT._replace(identity=IDENTITY.model_copy(update={"etcd_disk_gib": 8}))) == [
+        "k8s-w1"
+    ]
+
+
+def test_a_clone_under_dhcp_is_asked_at_its_lease(place, simulator):
+    vm, suspect = place.clone(), SUSPECT._replace(identity=IDENTITY.model_copy(update={"address": "dhcp"}))
+    with pytest.raises(Failure, match="reports no address"):
+        place.sweep(suspect)
+    (adapter,) = simulator.devices(vm, vim.vm.device.VirtualEthernetCard)
+    simulator.report_addresses(vm, IDENTITY.gateway, {adapter.macAddress: ["127.9.0.1/24", "127.0.0.77/24"]})
+    with pytest.raises(Failure, match=r"SSH at 127\.0\.0\.77,"):
+        place.sweep(suspect, guest=Guest())
+    assert place.sweep(suspect) == ["k8s-w1"]
 
 
 def test_a_vm_in_the_state_or_in_another_folder_is_no_leftover(place, simulator):

@@ -15,6 +15,7 @@ import yaml
 from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.live.ssh import Host, Ssh
 from kubewright.live.vcenter import Login, Session, connect, vim
+from kubewright.plan.records import Identity
 from kubewright.trust import Trust
 
 BOOT_SECONDS = 180
@@ -28,7 +29,7 @@ class Suspect(NamedTuple):
 
     node: str
     vm_name: str
-    address: str
+    identity: Identity
     listed: str | None  # The moid of the VM that it was to lose.
     installed: Collection[str | None]  # The moids that its steps have run on.
 
@@ -44,8 +45,7 @@ class _Found(NamedTuple):
 @dataclass(frozen=True)
 class Sweep:
     login: Login
-    datacenter_id: str
-    folder: str
+    folder_ids: Sequence[str]  # the cluster's own
     update: int | None  # The one that was interrupted, if any was.
     ssh: Ssh
     trust: Trust
@@ -56,7 +56,7 @@ class Sweep:
         doubts = await asyncio.gather(*(self._doubt(*pair) for pair in found))
         if any(doubts):
             lines = [
-                f"The VM {self.folder}/{suspect.vm_name} ({vm.moid}) is not in the stack's state, "
+                f"The VM {suspect.vm_name} ({vm.moid}) is not in the stack's state, "
                 f"and is left alone: {doubt}."
                 for (suspect, vm), doubt in zip(found, doubts, strict=True)
                 if doubt
@@ -77,20 +77,25 @@ class Sweep:
             return "the last update was not interrupted"
         if vm.disks is None:
             return "vCenter may still be cloning it, so wait for that task and try again"
-        if vm.disks > 1:
-            return "it holds more than one disk"
+        if vm.disks > 1 + bool(suspect.identity.etcd_disk_gib):
+            return "it holds more disks than its own"
         if vm.instance_id != f"{suspect.node}-{self.update}" and (vm.instance_id is not None or vm.running):
             return "the interrupted update did not make it"
         if vm.running:
-            return await self._ask_machine(suspect, self.update)
+            return await self._ask_machine(suspect, vm, self.update)
         return None if vm.never_ran else "it may have run before, and must be powered on to be examined"
 
-    async def _ask_machine(self, suspect: Suspect, update: int) -> str | None:
-        first, lasting = (
-            Host(suspect.node, suspect.address, key(suspect.node, update).public)
-            for key in (self.trust.boot_key, self.trust.host_key)
-        )
+    async def _ask_machine(self, suspect: Suspect, vm: _Found, update: int) -> str | None:
+        address = None if suspect.identity.dhcp else suspect.identity.address
         async for _ in attempts(BOOT_SECONDS):
+            if suspect.identity.dhcp:
+                address = suspect.identity.lease(await asyncio.to_thread(self._reported, vm), address)
+            if not address:
+                continue
+            first, lasting = (
+                Host(suspect.node, address, key(suspect.node, update).public)
+                for key in (self.trust.boot_key, self.trust.host_key)
+            )
             try:
                 bare = await self.ssh.run(first, ["test", "!", "-e", "/opt/kubewright"])
             except Unreachable:
@@ -99,16 +104,20 @@ class Sweep:
             else:
                 self.ssh.forget(first)
                 return None if bare.ok else _INSTALLED
-        return f"it does not answer over SSH at {suspect.address}, so what it holds is unknown"
+        silence = f"does not answer over SSH at {address}" if address else "reports no address from DHCP"
+        return f"it {silence}, so what it holds is unknown"
+
+    def _reported(self, vm: _Found) -> list[str]:
+        with connect(self.login) as session:
+            return addresses_in(session.get(session.object(vim.VirtualMachine, vm.moid), "guest.net"))
 
     def _find(self, suspects: Sequence[Suspect]) -> list[tuple[Suspect, _Found]]:
         with connect(self.login) as session:
-            if not (folder := session.vm_folder(self.datacenter_id, self.folder)):
-                return []
-            vms = [
-                vm for vm in session.get(folder, "childEntity") or [] if isinstance(vm, vim.VirtualMachine)
-            ]
-            names = session.read(vms, "name")
+            folders = session.read(
+                [session.object(vim.Folder, moid) for moid in self.folder_ids], "childEntity"
+            )
+            held = [item for folder in folders.values() for item in folder["childEntity"]]
+            names = session.read([item for item in held if isinstance(item, vim.VirtualMachine)], "name")
             return [
                 (suspect, _examine(session, session.object(vim.VirtualMachine, moid)))
                 for suspect in suspects
@@ -123,6 +132,16 @@ class Sweep:
                 if each.running:
                     session.finish(vm.PowerOff())
                 session.finish(vm.Destroy())
+
+
+def addresses_in(adapters: Sequence[Any] | None) -> list[str]:
+    """Of a VM's `guest.net`."""
+    return [
+        each.ipAddress
+        for adapter in adapters or []
+        if adapter.ipConfig
+        for each in adapter.ipConfig.ipAddress
+    ]
 
 
 def is_bare(session: Session, vm: Any) -> bool:

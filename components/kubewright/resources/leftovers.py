@@ -9,26 +9,12 @@ import pulumi
 from kubewright.live.failure import Failure
 from kubewright.plan.order import Phase, Task
 from kubewright.resources.base import Action, Context
-from kubewright.resources.config import vsphere_settings
+from kubewright.resources.login import login_of
+from kubewright.resources.teardown import stored_estate
 from kubewright.state import resource_name
 
 if TYPE_CHECKING:
     from kubewright.live.clones import Suspect
-    from kubewright.live.vcenter import Login
-
-
-async def login_of(resource: pulumi.Resource) -> "Login":
-    """That of the vSphere provider which the resource's children get."""
-    from kubewright.live.vcenter import Login
-
-    provider = resource.get_provider("vsphere:index/folder:Folder")
-    if provider is None:
-        return Login.of(vsphere_settings())
-    # The SDK's object does not give back allowUnverifiedSsl, but the engine has every input.
-    found = await pulumi.runtime.invoke_async(
-        "pulumi:pulumi:getResource", {"urn": await provider.urn.future()}
-    )
-    return Login.of(found["state"])
 
 
 class Leftovers:
@@ -39,11 +25,10 @@ class Leftovers:
         context: Context,
         parent: pulumi.Resource,
         datacenter_id: str,
-        folder: str,
         vm_name: Callable[[str], str],
     ) -> None:
         self._context, self._parent, self._vm_name = context, parent, vm_name
-        self._datacenter_id, self._folder = datacenter_id, folder
+        self._datacenter_id = datacenter_id
         self.cloning = [
             name
             for name, node in context.plan.deployed.nodes.items()
@@ -60,17 +45,17 @@ class Leftovers:
         plan, trust, login = self._context.plan, self._context.trust, await login_of(self._parent)
         deployed = plan.deployed
         update = deployed.begun.update if deployed.begun and deployed.begun != deployed.ready else None
-        sweep = clones.Sweep(login, self._datacenter_id, self._folder, update, Site(plan, trust).ssh, trust)
+        # By id, since this update may be moving them. No VM is cloned before the step knows its folder.
+        folder_ids = stored_estate(self._context).get("folder_ids", [])
+        sweep = clones.Sweep(login, folder_ids, update, Site(plan, trust).ssh, trust)
         for name in await sweep.remove([self._suspect(name) for name in self.cloning]):
             pulumi.info(f"Deleted the VM {name}, which an interrupted update had begun.", self._parent)
 
-    def before_folder(self, name: str) -> pulumi.ResourceHookBinding | None:
+    def before_folder(self, name: str, path: str) -> pulumi.ResourceHookBinding | None:
         async def remove() -> None:
             from kubewright.live.leftovers import remove_folder
 
-            await asyncio.to_thread(
-                remove_folder, await login_of(self._parent), self._datacenter_id, self._folder
-            )
+            await asyncio.to_thread(remove_folder, await login_of(self._parent), self._datacenter_id, path)
 
         return self._before_create(name, remove)
 
@@ -105,7 +90,7 @@ class Leftovers:
         return Suspect(
             node=name,
             vm_name=self._vm_name(name),
-            address=node.begun.identity.address,
+            identity=node.begun.identity,
             listed=node.machine.moid if node.machine else None,
             installed=[*install.get("triggers", [])[:1], done.get("input", {}).get("moid")],
         )

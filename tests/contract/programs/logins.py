@@ -5,7 +5,7 @@ from dataclasses import astuple
 import pulumi
 import pulumi_vsphere as vsphere
 
-from kubewright.resources.leftovers import login_of
+from kubewright.resources.login import login_of
 
 config = pulumi.Config("vsphere")
 own = vsphere.Provider(
