@@ -48,12 +48,12 @@ BARE = Guest("boot w1-7")
 
 
 class Place:
-    def __init__(self, simulator):
+    def __init__(self, simulator, folder=None):
         self.vcenter, self.name = simulator.vcenter, uuid.uuid4().hex
         self.login = Login(simulator.server, USER, PASSWORD, verify=False)
         self.datacenter = self.find(vim.Datacenter, "lab")
         self.cluster = self.find(vim.ClusterComputeResource, "compute")
-        self.folder = self.find(vim.Folder, "/lab/vm").CreateFolder(self.name)
+        self.folder = folder or self.find(vim.Folder, "/lab/vm").CreateFolder(self.name)
 
     def find(self, kind, name):
         return self.vcenter.find(kind, "object", name, self.vcenter.root)

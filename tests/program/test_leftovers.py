@@ -31,6 +31,7 @@ def test_an_update_with_nothing_to_do_needs_no_vcenter_library():
         "from tests.program.engine import run\n"
         "from tests.support.configs import config\n"
         "again = run(config(), after=run(config()))\n"
-        "assert not any(r.request.hooks.before_create for r in again.by_urn.values())"
+        "hooked = [r.request.name for r in again.by_urn.values() if r.request.hooks.before_create]\n"
+        "assert hooked == ['k8s/teardown'], hooked"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

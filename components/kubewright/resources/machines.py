@@ -15,10 +15,12 @@ from kubewright.plan.records import Machine
 from kubewright.problems import Problem, Refused, refuse
 from kubewright.render.cloud_init import guestinfo
 from kubewright.render.host import install_job
+from kubewright.render.mark import mark
 from kubewright.resources.base import After, Context, Part
 from kubewright.resources.drift import ignored_changes
 from kubewright.resources.leftovers import Leftovers
 from kubewright.resources.step import step
+from kubewright.resources.teardown import Teardown
 
 _LONGEST_NAME = 80  # vCenter's limit
 
@@ -95,7 +97,7 @@ class Machines(Part):
         super().__init__("Machines", context, parent)
         self._inventory, self._masters = inventory, list[vsphere.VirtualMachine]()
         path = self._plan.cluster.name[-_LONGEST_NAME:]
-        self.leftovers = Leftovers(context, self, inventory.datacenter_id, path, self._vm_name)
+        self.leftovers = Leftovers(context, self, inventory.datacenter_id, self._vm_name)
         # The state lists a VM that a rebuild has deleted until its successor is made.
         doomed = [self._plan.deployed.nodes[node].machine for node in self.leftovers.cloning]
         self._gone = [machine for machine in doomed if machine and self._is_gone(machine)]
@@ -104,7 +106,16 @@ class Machines(Part):
             path=path,
             type="vm",
             datacenter_id=inventory.datacenter_id,
-            opts=pulumi.ResourceOptions(parent=self, hooks=self.leftovers.before_folder(name)),
+            opts=pulumi.ResourceOptions(
+                parent=self, deleted_with=self, hooks=self.leftovers.before_folder(name, path)
+            ),
+        )
+        self.teardown = Teardown(
+            context,
+            self,
+            inventory.datacenter_id,
+            [self._folder],
+            f"{self._plan.cluster.name}-masters"[-_LONGEST_NAME:],
         )
 
     def _is_gone(self, machine: Machine) -> bool:
@@ -152,12 +163,14 @@ class Machines(Part):
             clone={"template_uuid": template.id},
             extra_config=pulumi.Output.secret(
                 guestinfo(node.name, birth, node.wanted.host.dns_servers, self._context.trust)
+                | mark(self.teardown.owner, self._vm_name(node.name), 1)
             ),
             wait_for_guest_net_timeout=0,
             replace_trigger=json.dumps(birth.stored()),
             opts=pulumi.ResourceOptions(
                 parent=self,
-                depends_on=list(after),
+                depends_on=[*after, self.teardown.step],
+                deleted_with=self.teardown.step,
                 delete_before_replace=True,
                 ignore_changes=ignored_changes(node),
                 additional_secret_outputs=["extraConfig"],
@@ -190,6 +203,7 @@ class Machines(Part):
             # vCenter drops a deleted VM from a rule, after which an update of the rule can fail.
             opts=pulumi.ResourceOptions(
                 parent=self,
+                deleted_with=self.teardown.step,
                 replace_on_changes=["virtualMachineIds"],
                 delete_before_replace=True,
                 hooks=self.leftovers.before_rule(name, self._inventory.cluster.id, rule),
