@@ -180,3 +180,14 @@ def test_folders_go_once_they_are_empty(cluster, simulator):
         assert teardown.remove_folders(session, cluster.estate("k8s", inner, taken.folder)) == [taken.name]
     assert cluster.name not in simulator.inventory()
     assert taken.vms() == ["database"]
+
+
+def test_one_vm_alone_whatever_the_doubts_about_others(cluster):
+    cluster.clone("k8s-w1")
+    kept, _ = cluster.node("k8s-w2"), cluster.node("k8s-w3")
+    with connect(cluster.login) as session:
+        assert teardown.remove(session, cluster.estate(), only="k8s-w3") == ["k8s-w3"]
+        with pytest.raises(Failure, match="cannot be proved"):
+            teardown.remove(session, cluster.estate(), only="k8s-w1")
+    assert cluster.vms() == ["k8s-w1", "k8s-w2"]
+    assert cluster.vcenter.get(kept, "runtime.powerState") == "poweredOn"

@@ -30,7 +30,7 @@ class Estate(NamedTuple):
     name: str  # The cluster's, with which its VMs' names begin.
     datacenter_id: str
     folder_ids: Sequence[str]
-    rule: str  # that keeps the masters apart
+    rule: str = ""  # that keeps the masters apart
 
 
 class _Vm(NamedTuple):
@@ -39,11 +39,14 @@ class _Vm(NamedTuple):
     own_disks: int
 
 
-def remove(session: Session, estate: Estate) -> list[str]:
-    """Returns the names of the VMs that it deleted. One doubt, or one volume left on, and it deletes none."""
+def remove(session: Session, estate: Estate, *, only: str | None = None) -> list[str]:
+    """Returns the names of the VMs that it deleted. One doubt, or one volume left on, and it deletes none.
+
+    With `only`, it minds nothing but the VM of that name.
+    """
     # While a master runs, volumes move and the machine controller adds VMs. So look again once all is off.
     for _ in range(_ROUNDS):
-        ours, doubts = _survey(session, estate)
+        ours, doubts = _survey(session, estate, only)
         if not _stop(session, ours):
             break
     else:
@@ -51,7 +54,8 @@ def remove(session: Session, estate: Estate) -> list[str]:
     if doubts:
         raise Failure("\n".join(doubts))
     _each(ours, lambda vm: detach_volumes(session, vm.item, vm.own_disks))
-    _remove_rules(session, estate, {vm.item._moId for vm in ours})
+    if not only:
+        _remove_rules(session, estate, {vm.item._moId for vm in ours})
     _each(ours, lambda vm: session.finish(vm.item.Destroy()))
     return sorted(vm.name for vm in ours)
 
@@ -73,7 +77,7 @@ def _remove_rules(session: Session, estate: Estate, ours: set[str]) -> None:
                 drop_rule(session, cluster, rule)
 
 
-def _survey(session: Session, estate: Estate) -> tuple[list[_Vm], list[str]]:
+def _survey(session: Session, estate: Estate, only: str | None) -> tuple[list[_Vm], list[str]]:
     root = session.object(vim.Datacenter, estate.datacenter_id)
     folders = {moid: found["name"] for moid, found in session.search(root, vim.Folder, "name").items()}
     # By name too, since a failed update may have left VMs in the folder that they were to leave.
@@ -85,6 +89,8 @@ def _survey(session: Session, estate: Estate) -> tuple[list[_Vm], list[str]]:
     for moid, found in vms.items():
         vm, name, parent = session.object(vim.VirtualMachine, moid), found["name"], parents[moid]
         mark = read_mark(found[_MARK].value) if _MARK in found else None
+        if only and only != (mark.vm_name if mark else name):
+            continue
         if mark and mark.owner == estate.owner:
             left_behind = folders.get(parent) in homes and name not in at_home
             if name == mark.vm_name and (parent in estate.folder_ids or left_behind):

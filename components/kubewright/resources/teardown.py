@@ -1,7 +1,7 @@
 """The local step that clears vCenter in a destroy, in place of the vSphere provider.
 
-That provider deletes a volume's disk that the state does not list, fails on a listed one that has moved, and
-knows only the last update's password. The step is made before any VM, so it also covers a failed update.
+That provider deletes a volume's disk that the state does not list, and fails on a listed one that has moved,
+a VM that is gone or a folder that is not empty. The step precedes every VM, so it covers a failed update too.
 """
 
 import json
