@@ -1,5 +1,6 @@
 """The records that a spec asks for."""
 
+import re
 from collections.abc import Callable
 
 from kubewright import rotation
@@ -105,6 +106,8 @@ def node_record(
             ntp_servers=network.ntp_servers,
             docker=spec.docker,
             flannel=spec.addons.flannel,
+            node_ports=_node_ports(args.api_server.get("service-node-port-range", "")),
+            file_mirror=spec.mirrors.files if spec.mirrors.user or spec.proxy.url else None,
             image_mirror=spec.mirrors.images,
             registry_mirrors=spec.mirrors.registries,
             docker_packages=spec.mirrors.docker_packages,
@@ -132,6 +135,14 @@ def node_record(
         labels=labels | {key: value for key, value in topology.items() if value} | group.labels,
         taints=sorted({*taints, *group.taints}),
     )
+
+
+def _node_ports(flag: str) -> str:
+    """As FIRST-LAST. The API server also takes FIRST+COUNT and one port, and refuses anything else."""
+    if not (found := re.fullmatch(r"([0-9]{1,5})(?:([-+])([0-9]{1,5}))?", flag.strip())):
+        return r.NODE_PORTS
+    first, last = int(found[1]), int(found[3] or found[1])
+    return f"{first}-{first + last if found[2] == '+' else last}"
 
 
 def _origin(settings: Settings) -> r.Origin:

@@ -18,6 +18,7 @@ from kubewright.spec.model import YEAR_MINUTES
 from kubewright.spec.versions import minor
 
 FORMAT = 1
+NODE_PORTS = "30000-32767"
 
 
 class Record(BaseModel):
@@ -121,6 +122,9 @@ class HostSettings(Record):
     ntp_servers: list[str] = []
     docker: bool = True
     flannel: bool = True
+    flannel_port: int | None = 8472  # None without an overlay
+    node_ports: str = NODE_PORTS
+    file_mirror: str | None = None  # Only where a log-in or the proxy makes a node keep its name.
     image_mirror: str | None = None
     registry_mirrors: dict[str, str] = {}
     docker_packages: str | None = None
