@@ -20,7 +20,8 @@ from kubewright.resources.base import After, Context, secret
 from kubewright.resources.checkpoints import Checkpoints
 from kubewright.resources.config import spec_from_config
 from kubewright.resources.credentials import Credentials
-from kubewright.resources.machines import Machines, look_up
+from kubewright.resources.inventory import look_up
+from kubewright.resources.machines import Machines
 from kubewright.resources.nodes import ControlPlane, Etcd, Workers
 from kubewright.resources.state import read_state
 from kubewright.spec.model import Spec

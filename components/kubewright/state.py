@@ -40,6 +40,11 @@ class State:
     def outputs(self, name: str) -> dict[str, Any]:
         return self._outputs.get(name, {})
 
+    def folders(self) -> dict[str, dict[str, Any]]:
+        """The outputs of the cluster's VM folders, by resource name."""
+        prefix = f"{self._cluster}/folder."
+        return {name: outputs for name, outputs in self._outputs.items() if name.startswith(prefix)}
+
     def credential(self, label: str) -> Pair | None:
         stored = self.outputs(credential_name(self._cluster, label)).get("input")
         return Pair(**stored) if stored else None

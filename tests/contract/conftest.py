@@ -5,7 +5,7 @@ programs on PATH they run on those, and must pass just the same.
 """
 
 import pytest
-from tests.contract.simulator import Simulator
+from tests.contract.simulator import PASSWORD, USER, Simulator
 from tests.contract.ssh_server import SshServer
 from tests.contract.stack import Stack
 
@@ -39,3 +39,16 @@ def simulator(tmp_path_factory):
         yield simulator
     finally:
         simulator.close()
+
+
+@pytest.fixture
+def connected_stack(new_stack, simulator):
+    def connect(program):
+        stack = new_stack(program)
+        stack.configure(
+            {"vsphere:vsphereServer": simulator.server, "vsphere:user": USER, "vsphere:password": PASSWORD}
+        )
+        stack.env["SSL_CERT_FILE"] = str(simulator.certificate)
+        return stack
+
+    return connect

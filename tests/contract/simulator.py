@@ -81,8 +81,11 @@ class Simulator:
         events = vim.event.EventManager("EventManager", vm._stub).QueryEvents(query)
         return [POWER_EVENTS[event._wsdlName] for event in sorted(events, key=lambda event: event.key)]
 
-    def await_running(self, name):
+    def await_running(self, name, update=None):
+        """`update` is the future that is to start it, whose failure ends the wait."""
         for _ in range(600):
+            if update and update.done():
+                update.result()
             with suppress(NotFoundError):
                 vm = self.vcenter.find(vim.VirtualMachine, "vm", name, self.vcenter.root)
                 if self.vcenter.get(vm, "runtime.powerState") == "poweredOn":
@@ -124,9 +127,9 @@ class Simulator:
     def port_group(self, name):
         return self.vcenter.find(vim.Network, "network", name, self.vcenter.root)._moId
 
-    def rules(self):
+    def rules(self, compute_cluster="compute"):
         """The ids of the VMs in each anti-affinity rule, by the rule's name."""
-        cluster = self.vcenter.find(vim.ClusterComputeResource, "cluster", "compute", self.vcenter.root)
+        cluster = self.vcenter.find(vim.ClusterComputeResource, "cluster", compute_cluster, self.vcenter.root)
         rules = self.vcenter.get(cluster, "configurationEx").rule
         return {rule.name: {vm._moId for vm in rule.vm} for rule in rules}
 

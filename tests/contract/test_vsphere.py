@@ -13,19 +13,6 @@ REBUILT = ["delete-replaced", "replace", "create-replacement"]
 
 
 @pytest.fixture
-def connected_stack(new_stack, simulator):
-    def connect(program):
-        stack = new_stack(program)
-        stack.configure(
-            {"vsphere:vsphereServer": simulator.server, "vsphere:user": USER, "vsphere:password": PASSWORD}
-        )
-        stack.env["SSL_CERT_FILE"] = str(simulator.certificate)
-        return stack
-
-    return connect
-
-
-@pytest.fixture
 def stack(connected_stack):
     return connected_stack("machines")
 

@@ -32,7 +32,10 @@ UPGRADE = {"kubernetesVersion": "v1.36.4"}
         ({f"{POOL}.diskGib": 80}, "resize w1, w2 in pool general"),
         ({f"{POOL}.labels.tier": "web"}, "relabel w1, w2 in pool general"),
         ({"extraArgs.scheduler.v": "2"}, "reconfigure cp1, cp2, cp3 in turn"),
-        ({"placement.datastore": "nfs"}, "move cp1, cp2, cp3 in turn; move w1, w2 in pool general"),
+        (
+            {"placement.datastore": "nfs"},
+            "move cp1, cp2, cp3 in turn; move w1, w2 in pool general, drained first, 1 at a time",
+        ),
         ({"placement.template": "ubuntu"}, "only new and rebuilt nodes are cloned from ubuntu"),
         ({"addons.kured": True, "addons.kubeDns": False}, "switch on kured; switch off kubeDns"),
         ({"tuning.conntrackMaxPerCore": 0}, "restart kube-proxy"),

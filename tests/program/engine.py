@@ -19,6 +19,7 @@ from kubewright import Cluster, ClusterArgs
 
 VM = "vsphere:index/virtualMachine:VirtualMachine"
 COMMAND = "command:remote:Command"
+LEASE = "198.51.100.201"
 TEMPLATE = {
     "guestId": "debian12_64Guest",
     "firmware": "efi",
@@ -108,6 +109,7 @@ class Run(mocks.MockMonitor):
         outputs, identifier = dict(marked), f"{request.name}#{marked.get('replaceTrigger', '')}"
         if request.type == VM:
             outputs |= {"moid": identifier, "uuid": identifier}
+            outputs["guestIpAddresses"] = [LEASE] if marked["waitForGuestNetTimeout"] else []
         self.by_urn[urn] = Resource(urn, request, marked, unwrapped(outputs))
         response = resource_pb2.RegisterResourceResponse(urn=urn, id=identifier * request.custom)
         response.object.update(outputs)

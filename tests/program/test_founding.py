@@ -102,7 +102,7 @@ def test_add_ons_use_the_clusters_own_provider_and_go_with_the_cluster(founded):
 
 
 def test_the_rule_holds_the_masters_alone(founded):
-    ids = founded["k8s/masters-apart"].inputs["virtualMachineIds"]
+    ids = founded["k8s/masters-apart.id-of-prod"].inputs["virtualMachineIds"]
     assert [identifier.split("/")[1] for identifier in ids] == MASTERS
 
 

@@ -15,13 +15,13 @@ from kubewright.plan.change import Change
 from kubewright.plan.records import Machine
 from kubewright.render import node as node_object
 
-DiskCounter = Callable[[Machine], Awaitable[int]]
+DiskCheck = Callable[[Machine], Awaitable[bool]]
 
 
 class Turns:
-    def __init__(self, site: Site, count_disks: DiskCounter) -> None:
+    def __init__(self, site: Site, holds_foreign_disks: DiskCheck) -> None:
         self.master_lock = MasterLock(site.etcd, "update")
-        self._site, self._plan, self._count_disks = site, site.plan, count_disks
+        self._site, self._plan, self._holds_foreign_disks = site, site.plan, holds_foreign_disks
 
     async def check(self, node: Change) -> None:
         """Refuses before anything is recorded, so that the edit can simply be taken back."""
@@ -48,7 +48,7 @@ class Turns:
             if node.done and (leaver := site.old_host(name)):
                 await backups.bequeath(site, leaver)
         await self._empty(name, drained=True)
-        if node.machine and await self._count_disks(node.machine) > 1:
+        if node.machine and await self._holds_foreign_disks(node.machine):
             await site.api.update("node", name, node_object.uncordon)
             raise Failure(
                 f"{name} holds disks that are not its own, and deleting the VM would delete them. "

@@ -10,7 +10,7 @@ from kubewright.live.failure import Failure, Unreachable
 from kubewright.live.readiness import system_workloads, wait_until_ready
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
-from kubewright.live.turns import DiskCounter, Turns
+from kubewright.live.turns import DiskCheck, Turns
 from kubewright.plan import quorum
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
@@ -21,11 +21,11 @@ from kubewright.trust import Trust
 
 class Update:
     def __init__(
-        self, plan: Plan, trust: Trust, count_disks: DiskCounter, warn: Callable[[str], None]
+        self, plan: Plan, trust: Trust, holds_foreign_disks: DiskCheck, warn: Callable[[str], None]
     ) -> None:
         self._plan, self._warn = plan, warn
         self._site = Site(plan, trust)
-        self.turns = Turns(self._site, count_disks)
+        self.turns = Turns(self._site, holds_foreign_disks)
 
     async def check(self) -> None:
         """Stops an update before anything is recorded, so that it can simply be taken back."""

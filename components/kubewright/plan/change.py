@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from kubewright.plan.records import DeployedNode, Machine, NodeRecord
+from kubewright.plan.records import DeployedNode, Location, Machine, NodeRecord
 from kubewright.spec.model import group_key
+
+_RESOURCES = {"compute_cluster", "resource_pool", "datastore", "datastore_cluster"}
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,19 @@ class Change:
         return (now.cpus, now.memory_mib) != (wanted.cpus, wanted.memory_mib)
 
     @property
+    def locations(self) -> list[Location]:
+        """Where the VM that stays may be. After an update that did not finish, there are two."""
+        if not (self.deployed and self.kept_machine):
+            return []
+        return [record.location for record in (self.deployed.begun, self.deployed.done) if record]
+
+    @property
+    def migrated(self) -> bool:
+        """Its VM moves while it runs. A volume that is still attached would be moved with it."""
+        wanted = self.wanted.location.model_dump(include=_RESOURCES)
+        return any(each.model_dump(include=_RESOURCES) != wanted for each in self.locations)
+
+    @property
     def upgraded(self) -> bool:
         return self.applied is not None and self.applied.kubelet.version != self.wanted.kubelet.version
 
@@ -109,7 +124,7 @@ class Change:
     @property
     def drained(self) -> bool:
         """Its pods must leave before its first turn."""
-        if self.rebuilt or self.rebooted:
+        if self.rebuilt or self.rebooted or self.migrated:
             return True
         if not self.applied:
             return False
@@ -127,7 +142,7 @@ class Change:
             return False
         before, after = self.applied, self.wanted
         restarts = (before.etcd, before.control_plane) != (after.etcd, after.control_plane)
-        return restarts or before.location != after.location
+        return restarts or before.location.port_group != after.location.port_group
 
     @property
     def urgency(self) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kubewright.plan import placement
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.problems import Problem
@@ -11,7 +12,7 @@ from kubewright.spec.versions import ETCD_STEPPING_STONES, minor, numbers
 
 def refusals(plan: Plan) -> Iterator[Problem]:
     for change in plan.changes.values():
-        yield from [*_role(change)] or [*_identity(change), *_disk(change)]
+        yield from [*_role(change)] or [*_identity(change), *_disk(change), *placement.refusals(plan, change)]
     yield from _addresses(plan)
     if not plan.founding:
         yield from _fixed_settings(plan)

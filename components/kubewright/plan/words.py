@@ -92,7 +92,7 @@ def _verb(change: Change) -> str:
         "upgrade": change.upgraded or applied.host.etcd != wanted.host.etcd,
         "resize": change.resized,
         "reboot": change.rebooted,
-        "move": applied.location != wanted.location,
+        "move": change.migrated or applied.location.folder != wanted.location.folder,
     }
     counters = wanted.model_dump(include={"retries", "turn"})
     plain = "repair" if applied.model_copy(update=counters) == wanted else "reconfigure"

@@ -25,7 +25,7 @@ class Checkpoints(Part):
     def _live(self) -> "Update":
         from kubewright.live.update import Update  # An update with nothing to do needs no SSH library.
 
-        return Update(self._plan, self._context.trust, self._machines.count_disks, pulumi.warn)
+        return Update(self._plan, self._context.trust, self._machines.holds_foreign_disks, pulumi.warn)
 
     def of_cluster(self, phase: Phase, after: After) -> pulumi.Stash:
         plan, cluster, name = self._plan, self._plan.cluster, self._context.name_of(phase)

@@ -8,14 +8,11 @@ from kubewright.plan.change import Change
 
 _FROM_FIRST_BOOT = [
     "clone.templateUuid",
-    "disks[0].eagerlyScrub",
-    "disks[0].thinProvisioned",
     "efiSecureBootEnabled",
     "enableDiskUuid",
     "extraConfig",
     "firmware",
     "guestId",
-    "networkInterfaces[0].adapterType",
     "scsiType",
 ]
 _LEFT_TO_VCENTER_ADMINS = [
@@ -25,11 +22,9 @@ _LEFT_TO_VCENTER_ADMINS = [
     "cpuHotAddEnabled",
     "cpuHotRemoveEnabled",
     "cpuPerformanceCountersEnabled",
-    "cpuReservation",
     "customAttributes",
     "enableLogging",
     "memoryHotAddEnabled",
-    "memoryReservation",
     "nestedHvEnabled",
     "numCoresPerSocket",
     "runToolsScriptsAfterPowerOn",
@@ -38,15 +33,30 @@ _LEFT_TO_VCENTER_ADMINS = [
     "runToolsScriptsBeforeGuestShutdown",
     "runToolsScriptsBeforeGuestStandby",
     "swapPlacementPolicy",
-    "tags",
     "toolsUpgradePolicy",
     "vbsEnabled",
     "vvtdEnabled",
 ]
+# Left to them too, unless the config sets it, or has just ceased to.
+_UNLESS_SET = {
+    "cpuReservation": "cpu_reservation_mhz",
+    "memoryReservation": "memory_reservation_gib",
+    "tags": "tags",
+}
 
 
 def ignored_changes(node: Change) -> list[str]:
-    if not node.kept_machine:
+    if not (machine := node.kept_machine):
         return []
+    identity, locations = machine.birth.identity, [node.wanted.location, *node.locations]
+    ignored = _FROM_FIRST_BOOT + _LEFT_TO_VCENTER_ADMINS
+    for disk in range(1 + bool(identity.etcd_disk_gib)):
+        ignored += [f"disks[{disk}].eagerlyScrub", f"disks[{disk}].thinProvisioned"]
+    ignored += [f"networkInterfaces[{card}].adapterType" for card in range(len(machine.birth.mac_addresses))]
+    ignored += [
+        key for key, field in _UNLESS_SET.items() if not any(field in each.stored() for each in locations)
+    ]
+    if not node.migrated:  # A VM that an admin has moved stays there: the way back would move volumes too.
+        ignored += ["datastoreId", "resourcePoolId"]
     # The provider would detach a disk that it did not make, such as a volume's.
-    return _FROM_FIRST_BOOT + _LEFT_TO_VCENTER_ADMINS + ["disks"] * node.kept_machine.foreign_disks
+    return ignored + ["disks"] * machine.foreign_disks

@@ -47,6 +47,7 @@ class Hardware:
         ]
         self._cards = all_of(device.VirtualEthernetCard)
         self._cdroms = all_of(device.VirtualCdrom)
+        self._first_bus = next((bus.key for bus in buses if bus.busNumber == 0), None)
         kinds = {_type_name(SCSI_TYPES, bus) for bus in buses}
         self.scsi_type = kinds.pop() if len(kinds) == 1 and len(buses) == scsi_buses else "mixed"
 
@@ -89,21 +90,36 @@ class Hardware:
             flags=vim.vm.FlagInfo(diskUuidEnabled=planned["enableDiskUuid"]),
             extraConfig=[vim.option.OptionValue(key=key, value=value) for key, value in extra_config.items()],
             deviceChange=[
-                *self._grow_disks(planned["disks"]),
+                *self._add_or_grow_disks(planned["disks"]),
                 *cards(planned["networkInterfaces"]),
                 *(_change("remove", cdrom) for cdrom in self._cdroms),
             ],
         )
 
-    def _grow_disks(self, planned: list[Properties]) -> Iterator[Any]:
+    def _add_or_grow_disks(self, planned: list[Properties]) -> Iterator[Any]:
         units = {disk.unitNumber: disk for disk in self._disks}
         for wanted in planned:
             if not (disk := units.get(wanted["unitNumber"])):
-                raise UnimplementedError("adding or moving a disk")
-            if disk.capacityInKB < wanted["size"] * KIB_PER_GIB:
+                yield self._new_disk(wanted)
+            elif disk.capacityInKB < wanted["size"] * KIB_PER_GIB:
                 disk.capacityInKB = wanted["size"] * KIB_PER_GIB
                 disk.capacityInBytes = disk.capacityInKB * 1024
                 yield _change("edit", disk)
+
+    def _new_disk(self, wanted: Properties) -> Any:
+        backing = device.VirtualDisk.FlatVer2BackingInfo(
+            diskMode="persistent",
+            thinProvisioned=wanted["thinProvisioned"],
+            eagerlyScrub=wanted["eagerlyScrub"],
+        )
+        disk = device.VirtualDisk(
+            key=-100 - wanted["unitNumber"],
+            controllerKey=self._first_bus,
+            unitNumber=wanted["unitNumber"],
+            capacityInKB=wanted["size"] * KIB_PER_GIB,
+            backing=backing,
+        )
+        return device.VirtualDeviceSpec(operation="add", fileOperation="create", device=disk)
 
     def _exchange_cards(self, planned: list[Properties]) -> Iterator[Any]:
         """A new clone keeps none of its template's adapters."""

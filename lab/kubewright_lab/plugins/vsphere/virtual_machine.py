@@ -58,6 +58,7 @@ class VirtualMachine(Resource):
         "clone": Field(dict, required=True, fields={"templateUuid": Field(str, required=True)}),
         "extraConfig": Field(dict, {}, items=Field(str)),
         "waitForGuestNetTimeout": Field(int, 5),
+        "ignoredGuestIps": Field(list, items=Field(str, choices=("::/0",))),  # It sees no IPv6 anyway.
         "replaceTrigger": Field(str),
     }
     replacing = ("clone", "clone.templateUuid", "replaceTrigger")
