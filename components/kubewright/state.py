@@ -103,7 +103,7 @@ class State:
                 uuid=vm["uuid"],
                 birth=birth,
                 size=r.Size(cpus=vm["numCpus"], memory_mib=vm["memory"], disk_gib=own_disk["size"]),
-                foreign_disks=len(vm["disks"]) > 1 + bool(birth.identity.etcd_disk_gib),
+                foreign_disks=len(vm["disks"]) > birth.identity.own_disks,
                 lease=lease,
             )
             node.installed = vm["moid"] in self._of(Task(Phase.INSTALL, name)).get("triggers", [])

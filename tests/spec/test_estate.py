@@ -28,7 +28,10 @@ def extra(address):
         ({"placement.tags": ["gold"]}, "placement.tags.0: 'gold' is not a tag"),
         ({"placement.zones": ["a"]}, "placement.zones: there is no zone a"),
         ({"placement.memoryReservationGib": 6}, "placement.memoryReservationGib: is more than the 4 GiB"),
-        ({"placement.linkedClone": True, "placement.contentLibrary": "l"}, "placement.linkedClone: an item"),
+        (
+            {"placement.linkedClone": True, "placement.contentLibrary": "l", "placement.firmware": "efi"},
+            "placement.linkedClone: an item",
+        ),
         ({"placement.extraPortGroups": ["nodes"]}, "placement.extraPortGroups: names one twice"),
         ({"controlPlane.nodes.cp1": "dhcp"}, "controlPlane.nodes.cp1"),
         ({f"{POOL}.etcdDiskGib": 10}, f"{POOL}.etcdDiskGib: unknown key"),

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from kubewright.plan.records import DeployedNode, Location, Machine, NodeRecord
 from kubewright.spec.model import group_key
 
-_RESOURCES = {"compute_cluster", "resource_pool", "datastore", "datastore_cluster"}
-
 
 @dataclass(frozen=True)
 class Change:
@@ -106,8 +104,7 @@ class Change:
     @property
     def migrated(self) -> bool:
         """Its VM moves while it runs. A volume that is still attached would be moved with it."""
-        wanted = self.wanted.location.model_dump(include=_RESOURCES)
-        return any(each.model_dump(include=_RESOURCES) != wanted for each in self.locations)
+        return any(each.resources != self.wanted.location.resources for each in self.locations)
 
     @property
     def upgraded(self) -> bool:

@@ -55,6 +55,10 @@ class Identity(Record):
     def dhcp(self) -> bool:
         return self.address == DHCP
 
+    @property
+    def own_disks(self) -> int:
+        return 1 + bool(self.etcd_disk_gib)
+
     def lease(self, reported: Sequence[str], last: str | None) -> str | None:
         """Which of a guest's addresses DHCP gave it. One that is off reports none, and a busy one many."""
         if not self.dhcp:
@@ -69,6 +73,7 @@ class Origin(Record):
 
     template: str
     content_library: str | None = None
+    firmware: str | None = None  # of a library's item
     linked_clone: bool = False
 
 
@@ -85,6 +90,10 @@ class Location(Record):
     tags: list[str] = []
     cpu_reservation_mhz: int | None = None
     memory_reservation_gib: int | None = None
+
+    @property
+    def resources(self) -> tuple[str | None, ...]:
+        return self.compute_cluster, self.resource_pool, self.datastore, self.datastore_cluster
 
 
 class Birth(Record):

@@ -50,7 +50,7 @@ def ignored_changes(node: Change) -> list[str]:
         return []
     identity, locations = machine.birth.identity, [node.wanted.location, *node.locations]
     ignored = _FROM_FIRST_BOOT + _LEFT_TO_VCENTER_ADMINS
-    for disk in range(1 + bool(identity.etcd_disk_gib)):
+    for disk in range(identity.own_disks):
         ignored += [f"disks[{disk}].eagerlyScrub", f"disks[{disk}].thinProvisioned"]
     ignored += [f"networkInterfaces[{card}].adapterType" for card in range(len(machine.birth.mac_addresses))]
     ignored += [

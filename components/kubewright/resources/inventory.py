@@ -153,7 +153,8 @@ class _Names:
                 library_id=library.id,
                 type="ovf",
             )
-            return Source(item.id, "bios", False) if item else None
+            firmware = "bios" if origin.firmware == "bios" else "efi"
+            return Source(item.id, firmware, origin.firmware == "efiSecureBoot") if item else None
         template = find(
             "template", vsphere.get_virtual_machine, origin.template, datacenter_id=self.datacenter_id
         )

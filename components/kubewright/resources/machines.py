@@ -52,6 +52,7 @@ class Machines(Part):
             self._context,
             node,
             place,
+            name=self._name_of(node.name),
             folder=self.folders[path_of(self._plan.cluster.name, node.wanted.location)].path,
             owner=teardown.owner,
             opts=pulumi.ResourceOptions(
@@ -98,4 +99,4 @@ class Machines(Part):
         found = vsphere.get_virtual_machine_output(
             uuid=machine.uuid, scsi_controller_scan_count=4, opts=pulumi.InvokeOptions(parent=self)
         )
-        return len(await found.disks.future() or []) > 1 + bool(machine.birth.identity.etcd_disk_gib)
+        return len(await found.disks.future() or []) > machine.birth.identity.own_disks

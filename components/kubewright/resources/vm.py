@@ -13,7 +13,6 @@ from kubewright.render.cloud_init import guestinfo
 from kubewright.render.mark import mark
 from kubewright.resources.base import Context
 from kubewright.resources.drift import ignored_changes
-from kubewright.resources.folders import name_in_vcenter
 from kubewright.resources.inventory import Place, Source
 
 _LEASE_MINUTES = 5
@@ -24,19 +23,18 @@ def declare_vm(
     node: Change,
     place: Place,
     *,
+    name: str,
     folder: pulumi.Input[str],
     owner: str,
     opts: pulumi.ResourceOptions,
 ) -> vsphere.VirtualMachine:
     """`owner` goes into the mark by which a destroy knows the VM."""
-    name = name_in_vcenter(context.plan.cluster.name, node.name)
     resource_name, birth = context.name_of(Phase.MACHINE, node), context.plan.birth(node)
     built = context.state.outputs(resource_name) if node.kept_machine else {}
     source, size, location = place.source or _as_built(built), node.wanted.size, node.wanted.location
     # Other tools tag VMs too, and the provider detaches every tag that it has seen and is not given.
     tags = {*(built.get("tags") or [])} - {*place.dropped_tag_ids} | {*place.tag_ids}
     dhcp, reserved_gib = birth.identity.dhcp, location.memory_reservation_gib
-    disks = [*_disks(node, source, place.policy_id)]
     first_boot = guestinfo(node.name, birth, node.wanted.host.dns_servers, context.trust)
     return vsphere.VirtualMachine(
         resource_name,
@@ -65,11 +63,11 @@ def declare_vm(
             }
             for network_id, mac_address in zip(place.network_ids, birth.mac_addresses, strict=True)
         ],
-        disks=disks,
+        disks=[*_disks(node, source, place.policy_id)],
         clone=vsphere.VirtualMachineCloneArgs(
             template_uuid=source.uuid, linked_clone=birth.origin.linked_clone or None
         ),
-        extra_config=pulumi.Output.secret(first_boot | mark(owner, name, len(disks))),
+        extra_config=pulumi.Output.secret(first_boot | mark(owner, name, birth.identity.own_disks)),
         wait_for_guest_net_timeout=_LEASE_MINUTES if dhcp else 0,
         # An address from a router's advertisement would end the wait before DHCP has answered.
         ignored_guest_ips=["::/0"] if dhcp else None,

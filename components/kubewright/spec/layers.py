@@ -18,7 +18,7 @@ _REPLACES = {
     "compute_cluster": ("resource_pool", "zones"),
     "datastore": ("datastore_cluster",),
     "datastore_cluster": ("datastore",),
-    "template": ("content_library",),
+    "template": ("content_library", "firmware"),
 }
 
 

@@ -1,7 +1,7 @@
 """What a VM is like, and where it goes. What is left out comes from the layer below: see layers.py."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -30,6 +30,7 @@ class Zone(_Resources):
 class Placement(_Resources):
     template: f.InventoryName | None = None
     content_library: f.InventoryName | None = None
+    firmware: Literal["bios", "efi", "efiSecureBoot"] | None = None
     linked_clone: bool | None = None
     folder: Path | None = None
     storage_policy: f.InventoryName | None = None

@@ -108,6 +108,16 @@ def settings_fit_together(spec: Spec) -> Iterator[Problem]:
                 "an item of a content library can only be copied whole. Switch this off, "
                 "or use a VM template.",
             )
+        if settings["content_library"] and "firmware" not in settings.values:
+            yield Problem(
+                keys["content_library"],
+                "an item's firmware cannot be looked up, and a VM with the wrong one does not boot. "
+                "Set firmware beside this: bios, efi or efiSecureBoot.",
+            )
+        if settings["firmware"] and "content_library" not in settings.values:
+            yield Problem(
+                keys["firmware"], "is only for contentLibrary: a VM template has its own. Remove it."
+            )
         extra = [name for name in settings["extra_port_groups"] or [] if name]
         if len({*extra, spec.network.port_group}) <= len(extra):
             yield Problem(keys["extra_port_groups"], "names one twice, or network.portGroup. List each once.")
