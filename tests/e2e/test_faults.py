@@ -108,8 +108,8 @@ def test_a_folder_and_a_rule_that_the_state_lacks_are_made_again(site):
         folders.CreateFolder(stack.vm("").removesuffix("-"))
     stack.up()
     state = json.loads(stack.stack_command("export"))
-    import_state(stack, state, lambda resource: not resource["urn"].endswith("/masters-apart"))
-    assert "masters-apart created" in stack.up()
+    import_state(stack, state, lambda resource: "/masters-apart." not in resource["urn"])
+    assert re.search(r"masters-apart\S+ created", stack.up())
     assert_whole(stack)
     site.stack = stack
 
