@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lab e2e lint install lock
+.PHONY: test lab e2e bench lint install lock
 
 # The linters, the type checker and every test that needs no lab.
 test: lint
@@ -16,12 +16,16 @@ e2e: install
 	$(BIN)/python -c 'from kubewright_lab import supply; supply.build_missing(print)'
 	$(BIN)/pytest -v --durations=0 --durations-min=20 -m 'e2e$(if $(SLOW),, and not slow)' $(ARGS)
 
+# The figures of docs/performance.md. Replaces any lab that is running. ARGS=--help lists the options.
+bench: install
+	$(BIN)/python -m bench $(ARGS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	find scripts lab -name '*.sh' -exec $(BIN)/shellcheck .ci/run {} +
+	find scripts lab bench -name '*.sh' -exec $(BIN)/shellcheck .ci/run {} +
 
 install: .venv/installed
 

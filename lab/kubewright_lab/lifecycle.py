@@ -24,6 +24,8 @@ from kubewright_lab.errors import LabError
 from kubewright_lab.paths import BIN, STATE, UPSTREAM
 from kubewright_lab.processes import DAEMONS, GATEWAY, HYPERVISOR, SIMULATOR
 
+_VCENTER = f"{addresses.VCENTER_HOST}:{addresses.VCENTER_PORT}"
+
 
 def is_running() -> bool:
     return all(daemon.pid() for daemon in DAEMONS) and network.host_is_joined()
@@ -67,9 +69,8 @@ def down() -> None:
 
 def _start_afresh(report: Callable[[str], None], downloads: Path | None) -> None:
     network.refuse_if_routed()
-    vcenter = f"{addresses.VCENTER_HOST}:{addresses.VCENTER_PORT}"
     if _vcenter_port_is_taken():
-        raise LabError(f"The lab's vCenter needs {vcenter}, but another program listens there.")
+        raise LabError(f"The lab's vCenter needs {_VCENTER}, but another program listens there.")
     STATE.mkdir(mode=0o700)
     if downloads:
         UPSTREAM.symlink_to(downloads)
@@ -77,11 +78,15 @@ def _start_afresh(report: Callable[[str], None], downloads: Path | None) -> None
     report(f"Starting the network {addresses.SUBNET}")
     GATEWAY.start([sys.executable, "-m", "kubewright_lab.gateway"])
 
-    report(f"Starting vCenter at {vcenter}")
+    report(f"Starting vCenter at {_VCENTER}")
+    start_vcenter()
+
+
+def start_vcenter() -> None:
     certificates.issue()
     cert, key = (certificates.FOLDER / name for name in (certificates.CERTIFICATE, certificates.KEY))
     SIMULATOR.start(
-        [BIN / "vcenter-simulator", "-listen", vcenter, "-cert", cert, "-key", key],
+        [BIN / "vcenter-simulator", "-listen", _VCENTER, "-cert", cert, "-key", key],
         ready=_vcenter_port_is_taken,
     )
 

@@ -13,6 +13,12 @@ SEAL = "cloud-init clean --logs; rm -f /etc/ssh/ssh_host_* /etc/netplan/*; : >/e
 
 def start_vm(name: str, address: str | None = None, source: str = template.DEFAULT) -> None:
     """Clones and boots a VM on the port group `nodes`. Without an address it uses DHCP."""
+    power_on_clone(name, address, source)
+    run(name, "timeout 120 sh -c 'until test -e /run/cloud-init/result.json; do sleep 0.2; done'")
+
+
+def power_on_clone(name: str, address: str | None, source: str, cloud_config: object = None) -> None:
+    """Does not wait for the boot."""
     static = {
         "addresses": [f"{address}/{addresses.SUBNET.prefixlen}"],
         "nameservers": {"addresses": [addresses.GATEWAY]},
@@ -23,14 +29,14 @@ def start_vm(name: str, address: str | None = None, source: str = template.DEFAU
         "local-hostname": name,
         "network": {"version": 2, "ethernets": {"nodes": card}},
     }
-    guestinfo = {
-        "guestinfo.metadata": base64.b64encode(json.dumps(metadata).encode()).decode(),
-        "guestinfo.metadata.encoding": "base64",
-    }
+    texts = {"metadata": json.dumps(metadata)}
+    if cloud_config:
+        texts["userdata"] = f"#cloud-config\n{json.dumps(cloud_config)}"
+    guestinfo = {f"guestinfo.{key}": base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    guestinfo |= {f"guestinfo.{key}.encoding": "base64" for key in texts}
     with VCenter() as vcenter:
         vcenter.clone(source, name, guestinfo)
         vcenter.power_on(name)
-    run(name, "timeout 120 sh -c 'until test -e /run/cloud-init/result.json; do sleep 0.2; done'")
 
 
 def run(name: str, script: str) -> str:
