@@ -38,18 +38,21 @@ def check(
     # Imported here, so that --help and the other commands start quickly.
     from kubewright.plan import planner, words
     from kubewright.plan.records import Deployed
-    from kubewright.spec import layers, rules, stack_file
+    from kubewright.render.addons import refuse_clashes
+    from kubewright.spec import layers, manifests, rules, stack_file
     from kubewright.spec.model import VersionPins
 
-    deployed = Deployed()
+    deployed, project = Deployed(), manifests.project_of(file)
     if old:
         with _reporting(old):
-            deployed = planner.outcome(
-                planner.plan(deployed, stack_file.load(old, None if old.is_file() else file.parent))
-            )
+            spec = stack_file.load(old, None if old.is_file() else file.parent)
+            # A path that has left the config may have left the disk too.
+            left = [path for path in spec.manifests if (project / path).exists()]
+            deployed = planner.outcome(planner.plan(deployed, spec, manifests=manifests.load(left, project)))
     with _reporting(file):
         spec = stack_file.load(file)
-        plan = planner.plan(deployed, spec)
+        plan = planner.plan(deployed, spec, manifests=manifests.load(spec.manifests, project))
+        refuse_clashes(plan)
     for warning in [*rules.warnings(spec, date.today()), *words.cautions(plan)]:
         typer.echo(f"warning: {warning}", err=True)
     if as_json:

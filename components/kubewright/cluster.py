@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import pulumi
@@ -13,6 +14,7 @@ from kubewright.plan import words
 from kubewright.plan.order import Phase, Task, order
 from kubewright.plan.planner import plan
 from kubewright.problems import Refused
+from kubewright.render.addons import refuse_clashes
 from kubewright.render.text import kubeconfig
 from kubewright.request import Request
 from kubewright.resources.addons import Addons
@@ -24,6 +26,7 @@ from kubewright.resources.inventory import look_up
 from kubewright.resources.machines import Machines
 from kubewright.resources.nodes import ControlPlane, Etcd, Workers
 from kubewright.resources.state import read_state
+from kubewright.spec import manifests
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse
 from kubewright.spec.rules import warnings
@@ -66,9 +69,11 @@ class Cluster(pulumi.ComponentResource):
         request = Request.received(name)
         keys, given = request.resolved(deployed)
         trust = state.trust(deployed, keys, given)
+        own = manifests.load(spec.manifests, Path(pulumi.get_root_directory()))
         planned = plan(
-            deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys, trust.seal
+            deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys, trust.seal, own
         )
+        refuse_clashes(planned)
         for warning in [
             *warnings(spec, date.today()),
             *words.cautions(planned, rotating=request.keys is not None),
@@ -98,7 +103,7 @@ class Cluster(pulumi.ComponentResource):
         def declare(task: Task, after: After) -> After:
             if task.phase is Phase.ADDONS:
                 access = admin_once(Phase.SERVING, context.api_tunnel())
-                return addons.apply(access, after, *made[Task(Phase.BEGIN)])
+                return addons.apply(access, after, made[Task(Phase.BEGIN)][0])
             if task.node is None:
                 return [checkpoints.of_cluster(task.phase, after or credentials.stashes)]
             node = context.plan.changes[task.node]

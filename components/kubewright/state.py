@@ -9,6 +9,7 @@ from kubewright.plan import records as r
 from kubewright.plan.order import Phase, Task
 from kubewright.problems import Problem, Refused
 from kubewright.rotation import Progress
+from kubewright.spec.identity import Identity
 from kubewright.spec.model import Spec
 from kubewright.trust import Trust, labels
 
@@ -31,11 +32,16 @@ class State:
     def __init__(self, cluster: str, resources: Mapping[str, Mapping[str, Any]]) -> None:
         """`resources` are the whole stack's, by URN."""
         self._cluster = cluster
-        self._outputs: dict[str, dict[str, Any]] = {
-            urn.rpartition("::")[2]: resource.get("outputs", {})
-            for urn, resource in resources.items()
-            if f"{CLUSTER_TYPE}$" in urn and not resource["type"].startswith("kubewright:")
-        }
+        self._outputs: dict[str, dict[str, Any]] = {}
+        self._object_types: dict[str, list[str]] = {}  # Apart, since a user's object can have any name.
+        for urn, resource in resources.items():
+            name, kind = urn.rpartition("::")[2], resource["type"]
+            if f"{CLUSTER_TYPE}$" not in urn or kind.startswith("kubewright:"):
+                continue
+            if kind.startswith("kubernetes:"):
+                self._object_types.setdefault(name, []).append(kind)
+            else:
+                self._outputs[name] = resource.get("outputs", {})
 
     def outputs(self, name: str) -> dict[str, Any]:
         return self._outputs.get(name, {})
@@ -44,6 +50,12 @@ class State:
         """The outputs of the cluster's VM folders, by resource name."""
         prefix = f"{self._cluster}/folder."
         return {name: outputs for name, outputs in self._outputs.items() if name.startswith(prefix)}
+
+    def api_versions(self, name: str, identity: Identity) -> set[str]:
+        """Those under which a Kubernetes object was applied."""
+        types = (kind.split(":") for kind in self._object_types.get(name, []))
+        found = (version.removeprefix("core/") for _, version, kind in types if kind == identity.kind)
+        return {version for version in found if version.rpartition("/")[0] == identity.group}
 
     def credential(self, label: str) -> Pair | None:
         stored = self.outputs(credential_name(self._cluster, label)).get("input")

@@ -13,4 +13,4 @@ look_up_api() {
 dns_answers() { [[ $(look_up_api || true) == "$(input expected)" ]]; }
 
 within 120 dns_answers ||
-  fail "the cluster's DNS does not answer at $(input dns). Is UDP port 8472 open between the nodes?"
+  fail "the cluster's DNS does not answer at $(input dns). $(input hint)"

@@ -6,15 +6,23 @@ from collections.abc import Collection, Iterator
 
 from kubewright.live.api import Api, is_ready, ready_condition
 from kubewright.live.failure import Failure
+from kubewright.plan.inside import UNINITIALIZED
+from kubewright.render.addons import cloud_provider, csi_pods
 from kubewright.render.addons.objects import NAMESPACE, Object
 
 _STALLED_SECONDS = 300
-_WORKLOADS = {"flannel": "flannel", "kubeRouter": "kube-router", "kubeDns": "coredns"}
+_WORKLOADS = {
+    "flannel": ["flannel"],
+    "kubeRouter": ["kube-router"],
+    "kubeDns": ["coredns"],
+    "vsphereCloudProvider": [cloud_provider.NAME],
+    "vsphereCsi": [csi_pods.CONTROLLER, csi_pods.NODE],
+}
 
 
 def system_workloads(addons: Collection[str]) -> list[str]:
     """Those that a cluster does not work without."""
-    return ["kube-proxy", *(_WORKLOADS[addon] for addon in addons if addon in _WORKLOADS)]
+    return ["kube-proxy", *(name for addon in addons for name in _WORKLOADS.get(addon, []))]
 
 
 async def wait_until_ready(
@@ -45,12 +53,24 @@ def shortfalls(
             yield f"node {name} has not registered"
         elif network and not is_ready(nodes[name]):
             yield f"node {name} is not Ready ({ready_condition(nodes[name]).get('message')})"
+    alive = {name: node for name, node in nodes.items() if name not in dead}
+    if cloud_provider.NAME in workloads:
+        yield from _not_admitted(alive)
     pods = [item for item in objects if item["kind"] == "Pod" and "deletionTimestamp" not in item["metadata"]]
     for item in objects:
         if item["kind"] == "DaemonSet" and item["metadata"]["name"] in workloads:
-            yield from _daemon_set(item, pods, [name for name in nodes if name not in dead], rolls=not dead)
+            yield from _daemon_set(item, pods, alive, rolls=not dead)
         elif item["kind"] == "Deployment" and item["metadata"]["name"] in workloads and network:
             yield from _deployment(item, pods, whole=not dead)
+
+
+def _not_admitted(nodes: dict[str, Object]) -> Iterator[str]:
+    for name, node in nodes.items():
+        if any(taint["key"] == UNINITIALIZED for taint in node["spec"].get("taints", [])):
+            yield (
+                f"node {name}: the cloud provider has not found its VM (check cloudAccount and VMware Tools, "
+                f"and see `kubectl logs -n {NAMESPACE} -l k8s-app={cloud_provider.NAME}`)"
+            )
 
 
 def _own(workload: Object, pods: list[Object]) -> list[Object]:
@@ -69,12 +89,17 @@ def _why(pod: Object | None) -> str:
     return str(reasons[0] if reasons else status.get("phase", "no pod"))
 
 
-def _daemon_set(daemon_set: Object, pods: list[Object], nodes: list[str], *, rolls: bool) -> Iterator[str]:
+def _daemon_set(
+    daemon_set: Object, pods: list[Object], nodes: dict[str, Object], *, rolls: bool
+) -> Iterator[str]:
     """A dead node holds up a rollout, so beside one it is enough that the pods are ready."""
     name = daemon_set["metadata"]["name"]
     current = daemon_set["metadata"]["annotations"]["deprecated.daemonset.template.generation"]
     by_node = {pod["spec"].get("nodeName"): pod for pod in _own(daemon_set, pods)}
-    for node in nodes:
+    wanted = daemon_set["spec"].get("template", {}).get("spec", {}).get("nodeSelector", {}).items()
+    for node in (
+        name for name, node in nodes.items() if wanted <= node["metadata"].get("labels", {}).items()
+    ):
         if not (pod := by_node.get(node)) or not is_ready(pod):
             yield f"{name} is not ready on {node} ({_why(pod)})"
         elif rolls and pod["metadata"]["labels"]["pod-template-generation"] != current:

@@ -8,6 +8,7 @@ from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.plan.change import Change
+from kubewright.render.addons import flannel
 from kubewright.render.node import marks
 
 _BOOT_SECONDS = 600
@@ -27,7 +28,7 @@ async def healthy(site: Site, node: Change) -> int:
 async def resolve_names(site: Site, host: Host) -> None:
     network = site.plan.spec.network
     inputs = {"dns": str(network.cluster_dns), "expected": str(network.service_subnet[1])}
-    await site.ssh.job(host, Job("dns", inputs))
+    await site.ssh.job(host, Job("dns", inputs | {"hint": flannel.needs(site.plan)}))
 
 
 async def settle(site: Site, node: Change) -> None:

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from kubewright.live import keys, lock, settling
+from kubewright.live import claims, keys, lock, settling
 from kubewright.live.backups import LOCAL_ONLY
 from kubewright.live.failure import Failure, Unreachable
 from kubewright.live.readiness import system_workloads, wait_until_ready
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.live.turns import DiskCheck, Turns
-from kubewright.plan import quorum
+from kubewright.plan import inside, quorum
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.render import control_plane, keepalived, software
@@ -32,6 +32,8 @@ class Update:
         plan = self._plan
         if plan.changes_members and (reason := quorum.first_objection(plan, await self._members())):
             raise Failure(reason)
+        if inside.drops_csi(plan):
+            await claims.require_none(self._site.api)
         await keys.stop_needing_old(self._site, plan.drops_keys)
 
     async def prepare(self) -> None:

@@ -1,13 +1,15 @@
 """The records that a spec asks for."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from kubewright import rotation
+from kubewright.plan import inside
 from kubewright.plan import records as r
 from kubewright.rotation import Kind, Progress
 from kubewright.spec.fields import MASTER_ROLE
 from kubewright.spec.layers import Settings, settings_of
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Node, Spec
 from kubewright.spec.versions import defaults_for, numbers
 
@@ -19,7 +21,12 @@ Seal = Callable[[str], str]
 
 
 def cluster_record(
-    spec: Spec, deployed: r.Deployed, name: str, keys: Progress, seal: Seal
+    spec: Spec,
+    deployed: r.Deployed,
+    name: str,
+    keys: Progress,
+    seal: Seal,
+    manifests: Sequence[Manifest] | None,
 ) -> r.ClusterRecord:
     defaults = _default_versions(spec.kubernetes_version, deployed)
     last = deployed.begun
@@ -36,6 +43,7 @@ def cluster_record(
         datacenter=spec.placement.datacenter,
         origins=list(dict.fromkeys(_origin(settings_of(spec, *group)) for group in spec.groups())),
         addons=[addon for addon, on in spec.addons.model_dump().items() if on],
+        inside=inside.record(spec, manifests, last, seal),
         anti_affinity=spec.control_plane.anti_affinity,
         conntrack_max_per_core=spec.tuning.conntrack_max_per_core,
         backup=spec.backup.model_dump(exclude_defaults=True),
@@ -106,6 +114,7 @@ def node_record(
             ntp_servers=network.ntp_servers,
             docker=spec.docker,
             flannel=spec.addons.flannel,
+            flannel_port=spec.flannel.udp_port,
             node_ports=_node_ports(args.api_server.get("service-node-port-range", "")),
             file_mirror=spec.mirrors.files if spec.mirrors.user or spec.proxy.url else None,
             image_mirror=spec.mirrors.images,
@@ -130,6 +139,7 @@ def node_record(
             version=spec.kubernetes_version,
             args=args.kubelet,
             allow_cgroup_v1=spec.tuning.allow_cgroup_v1,
+            cloud_provider=spec.addons.vsphere_cloud_provider,
             keys=_kubelet_keys(keys),
         ),
         labels=labels | {key: value for key, value in topology.items() if value} | group.labels,
@@ -171,6 +181,7 @@ def _control_plane(spec: Spec, keys: Progress) -> r.ControlPlaneSettings:
         controller_manager_args=spec.extra_args.controller_manager,
         scheduler_args=spec.extra_args.scheduler,
         certificate_names=sorted(set(spec.control_plane.certificate_names)),
+        log_in=inside.log_in(spec),
         certificate_minutes=spec.certificate_minutes,
         keys=rotation.only(keys, Kind.CA, Kind.SERVICE_ACCOUNT, Kind.SECRETS),
     )

@@ -1,12 +1,13 @@
 """A plan: what one update does to a cluster."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from kubewright import rotation
 from kubewright.plan.change import Change
 from kubewright.plan.records import Birth, ClusterRecord, Deployed, DeployedNode, NodeRecord, digest
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 
 
@@ -16,7 +17,9 @@ class Plan:
     deployed: Deployed
     cluster: ClusterRecord
     changes: dict[str, Change]
+    manifests: Sequence[Manifest] = ()  # Empty where the files have not been read.
     leases: dict[str, str] = field(default_factory=dict)  # What DHCP gave to the VMs declared so far.
+    uuids: dict[str, str] = field(default_factory=dict)  # Of the VMs declared so far.
 
     @property
     def founding(self) -> bool:
@@ -140,6 +143,11 @@ class Plan:
         if not change.wanted.identity.dhcp:
             return change.wanted.identity.address
         return self.leases.get(change.name) or (change.kept_machine and change.kept_machine.lease) or ""
+
+    def provider_id(self, change: Change) -> str:
+        """How the cloud provider finds the node's VM. By its name, it could find another cluster's."""
+        uuid = self.uuids.get(change.name) or (change.kept_machine and change.kept_machine.uuid)
+        return f"vsphere://{uuid}" if uuid else ""
 
     @cached_property
     def master_addresses(self) -> list[str]:

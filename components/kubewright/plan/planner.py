@@ -1,5 +1,6 @@
 """`plan(deployed, spec)`: the one place that decides what an update does."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kubewright.plan import desired
@@ -10,6 +11,7 @@ from kubewright.plan.refusals import refusals
 from kubewright.plan.zones import zones_of
 from kubewright.problems import refuse
 from kubewright.rotation import Progress
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 
 _TURNS_PER_UPDATE = 100
@@ -26,12 +28,14 @@ def plan(
     name: str = "cluster",
     keys: Progress | None = None,
     seal: desired.Seal = _unsealed,
+    manifests: Sequence[Manifest] | None = None,
 ) -> Plan:
     """Raises Refused if the change cannot be made safely.
 
     `name` is a new cluster's name in vCenter, `keys` moves a rotation on, and `seal` is the trust's.
+    Without `manifests`, those of the last update count as unchanged.
     """
-    draft = drafted(deployed, spec, name, keys, seal)
+    draft = drafted(deployed, spec, name, keys, seal, manifests)
     refuse(refusals(draft))
     touched = any(change.touched for change in draft.changes.values())
     return _numbered(draft) if deployed.unfinished or draft.has_work or draft.leaving or touched else draft
@@ -43,9 +47,11 @@ def drafted(
     name: str = "cluster",
     keys: Progress | None = None,
     seal: desired.Seal = _unsealed,
+    manifests: Sequence[Manifest] | None = None,
 ) -> Plan:
     """Unchecked, and no update of its own. With the last update's spec, it describes the cluster as it is."""
-    cluster = desired.cluster_record(spec, deployed, name, deployed.keys if keys is None else keys, seal)
+    keys = deployed.keys if keys is None else keys
+    cluster = desired.cluster_record(spec, deployed, name, keys, seal, manifests)
     zones = zones_of(spec, deployed)
     has_workers = any(pool.nodes for pool in spec.worker_pools.values())
     changes = {
@@ -57,7 +63,7 @@ def drafted(
         )
         for node in spec.nodes()
     }
-    return Plan(spec, deployed, cluster, changes)
+    return Plan(spec, deployed, cluster, changes, manifests or ())
 
 
 def _numbered(draft: Plan) -> Plan:

@@ -157,6 +157,7 @@ class ControlPlaneSettings(Record):
     controller_manager_args: dict[str, str] = {}
     scheduler_args: dict[str, str] = {}
     certificate_names: list[str] = []
+    log_in: str | None = None  # a digest
     certificate_minutes: int = YEAR_MINUTES
     keys: dict[str, int] = {}
 
@@ -165,6 +166,7 @@ class KubeletSettings(Record):
     version: str
     args: dict[str, str] = {}
     allow_cgroup_v1: bool = False
+    cloud_provider: bool = False
     keys: dict[str, int] = {}
 
     @property
@@ -203,6 +205,15 @@ class NodeRecord(Record):
     turn: int = 0  # Rises with each update that touches the node. See `_places` in planner.py.
 
 
+class Inside(Record):
+    """What runs inside the cluster, as far as a later plan must compare it."""
+
+    flannel: dict[str, Any] = {}  # as in the spec
+    topology: list[str] = []  # vCenter's tag categories
+    settings: dict[str, str] = {}  # A digest for each add-on that has some.
+    manifests: dict[str, str] = {}  # A digest for each object, or a seal for a Secret.
+
+
 class ClusterRecord(Record):
     """The cluster's own settings. Stored twice: as an update begins, and once the cluster is ready."""
 
@@ -218,6 +229,7 @@ class ClusterRecord(Record):
     datacenter: str
     origins: list[Origin]  # that new nodes would have
     addons: list[str]
+    inside: Inside = Inside()
     anti_affinity: bool = True
     conntrack_max_per_core: int | None = None
     backup: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubewright.plan import placement
+from kubewright.plan import inside, placement
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.problems import Problem
@@ -16,6 +16,7 @@ def refusals(plan: Plan) -> Iterator[Problem]:
     yield from _addresses(plan)
     if not plan.founding:
         yield from _fixed_settings(plan)
+        yield from inside.refusals(plan.deployed.ready, plan.cluster)
         yield from _kubernetes(plan)
         yield from _etcd(plan)
         yield from _quorum(plan)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from kubewright import rotation
+from kubewright.plan import inside
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.problems import Problem
@@ -51,6 +52,7 @@ def cautions(plan: Plan, *, rotating: bool = False) -> Iterator[Problem]:
         yield Problem("placement.datacenter", f"is refused unless this is {was.datacenter} under a new name.")
     if "flannel" in was.addons and "flannel" not in plan.cluster.addons:
         yield Problem("addons.flannel", "nodes will have no pod network until you install another one.")
+    yield from inside.cautions(was, plan.cluster)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -103,6 +105,8 @@ def _cluster(plan: Plan) -> Iterator[str]:
     was = plan.deployed.ready or plan.cluster
     versions = {"Kubernetes": (was.kubernetes, plan.cluster.kubernetes)}
     versions |= {part: (was.versions.get(part, now), now) for part, now in plan.cluster.versions.items()}
+    if inside.CLOUD_PROVIDER not in plan.cluster.addons:
+        del versions[inside.CLOUD_PROVIDER]
     if moves := [f"{part} {old} -> {new}" for part, (old, new) in versions.items() if old != new]:
         yield ", ".join(moves)
     if new := [origin.template for origin in plan.cluster.origins if origin not in was.origins]:
@@ -147,6 +151,9 @@ def _addons(plan: Plan) -> Iterator[str]:
         yield f"switch on {listed(added)}"
     if removed := [addon for addon in was if addon not in wanted]:
         yield f"switch off {listed(removed)}"
+    for verb, names in inside.changes(plan.deployed.ready or plan.cluster, plan.cluster):
+        if names:
+            yield f"{verb} {listed(names)}"
 
 
 def _departures(plan: Plan) -> Iterator[str]:

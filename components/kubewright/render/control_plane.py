@@ -6,10 +6,12 @@ from typing import Any
 from kubewright.job import Job, static
 from kubewright.pki import Pair
 from kubewright.plan.change import Change
+from kubewright.plan.inside import log_in
 from kubewright.plan.model import Plan
 from kubewright.plan.records import digest
 from kubewright.render import etcd, keepalived
-from kubewright.render.addons.objects import NAMESPACE, binding, direct_to_api
+from kubewright.render.addons import oidc
+from kubewright.render.addons.objects import NAMESPACE, OF_THE_HOST, binding, direct_to_api
 from kubewright.render.kubelet import CIPHERS
 from kubewright.render.text import yaml
 from kubewright.trust import ADMINS, Trust
@@ -19,6 +21,7 @@ _POLICIES = "/etc/kubernetes/policies"
 _PATCHES = "/etc/kubernetes/patches"
 _AUDIT_LOGS = "/var/log/kubernetes/audit"
 ENCRYPTION = f"{_POLICIES}/encryption.yaml"
+_AUTHENTICATION = f"{_POLICIES}/authentication.yaml"
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 
 
@@ -40,6 +43,8 @@ def _api_server(plan: Plan) -> dict[str, Any]:
         # Otherwise open watches hold a stopping server for a minute.
         "shutdown-watch-termination-grace-period": "2s",
     }
+    if plan.spec.oidc.issuer_url:
+        flags["authentication-config"] = _AUTHENTICATION
     if not plan.cluster.floating:
         flags["shutdown-delay-duration"] = "15s"  # Time for a load balancer to see /readyz fail.
     volumes = [("policies", _POLICIES, True), ("audit-logs", _AUDIT_LOGS, False)]
@@ -56,7 +61,7 @@ def _api_server(plan: Plan) -> dict[str, Any]:
             }
             for name, path, read_only in volumes
         ],
-    }
+    } | ({"extraEnvs": environment} if (environment := oidc.environment(plan)) else {})
 
 
 def _controller_manager(plan: Plan) -> dict[str, str]:
@@ -131,11 +136,16 @@ def control_plane_job(plan: Plan, master: Change, trust: Trust) -> Job:
         f"{_PKI}/sa.key": trust.in_use("service-account").private,
         f"{_PKI}/etcd-ca.crt": trust.bundle("etcd-ca"),
     }
+    if plan.spec.oidc.issuer_url:
+        files[_AUTHENTICATION] = yaml(oidc.authentication(plan))
     # The label restarts the pods whenever their settings change, and tells the new ones from the old.
-    revision = digest(files)
+    revision = digest([files, log_in(plan.spec)])
     for component in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
         files[f"{_PATCHES}/{component}.json"] = yaml(
-            {"metadata": {"labels": {"kubewright.io/revision": revision}}}
+            {
+                "metadata": {"labels": {"kubewright.io/revision": revision}},
+                "spec": {"securityContext": OF_THE_HOST},
+            }
         )
     floating = plan.cluster.floating
     inputs = {
@@ -169,7 +179,7 @@ def cluster_job(plan: Plan, trust: Trust) -> Job:
         binding(
             "kubewright:api-server-to-kubelet",
             "system:kubelet-api-admin",
-            {"kind": "User", "name": "kube-apiserver-kubelet-client"},
+            {"kind": "User", "name": oidc.KUBELET_CLIENT},
         ),
     ]
     pod = {

@@ -68,6 +68,8 @@ def kubelet_job(plan: Plan, node: Change, trust: Trust) -> Job:
         "hostname-override": node.name,
         "node-ip": plan.address(node),
     }
+    if node.wanted.kubelet.cloud_provider:
+        flags |= {"cloud-provider": "external", "provider-id": plan.provider_id(node)}
     if not node.master:
         flags["bootstrap-kubeconfig"] = _JOIN
     files = credentials(plan, node, trust) | {

@@ -2,6 +2,7 @@
 
 import json
 
+from kubewright.plan import inside
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.render.addons.objects import Object
@@ -39,6 +40,8 @@ def marks(plan: Plan, change: Change, node: Object) -> Object:
     # A kubelet registers with its taints, which may be before we have noted anything on the Node.
     our_taints = [*last.get("taints", []), *(deployed.begun.taints if deployed else []), *wanted.taints]
     ours = {(item["key"], item["effect"]) for item in map(taint, our_taints)}
+    if inside.lifts_cloud_taint(plan):
+        ours.add((inside.UNINITIALIZED, "NoSchedule"))
     foreign = [item for item in node["spec"].get("taints", []) if (item["key"], item["effect"]) not in ours]
     size = {
         "cpus": wanted.size.cpus,
@@ -64,4 +67,6 @@ def marks(plan: Plan, change: Change, node: Object) -> Object:
     labels = wanted.labels | {ADDRESS_LABEL: plan.address(change)}
     patch["metadata"]["labels"] = dict.fromkeys(last.get("labels", {})) | labels
     patch["spec"]["taints"] = foreign + [taint(text) for text in wanted.taints]
+    if wanted.kubelet.cloud_provider and not node["spec"].get("providerID"):
+        patch["spec"]["providerID"] = plan.provider_id(change)  # A kubelet gives it only as it registers.
     return patch

@@ -12,6 +12,13 @@ IMAGES = {
     "flannelCniPlugin": "ghcr.io/flannel-io/flannel-cni-plugin",
     "kubeRouter": "docker.io/cloudnativelabs/kube-router",
     "kured": "ghcr.io/kubereboot/kured",
+    "vsphereCloudProvider": "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere",
+    "vsphereCsi": "registry.k8s.io/csi-vsphere/driver",
+    "csiProvisioner": "registry.k8s.io/sig-storage/csi-provisioner",
+    "csiAttacher": "registry.k8s.io/sig-storage/csi-attacher",
+    "csiResizer": "registry.k8s.io/sig-storage/csi-resizer",
+    "csiRegistrar": "registry.k8s.io/sig-storage/csi-node-driver-registrar",
+    "csiLiveness": "registry.k8s.io/sig-storage/livenessprobe",
 }
 REGISTRIES = sorted({repository.partition("/")[0] for repository in IMAGES.values()})
 

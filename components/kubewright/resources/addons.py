@@ -1,18 +1,24 @@
-"""Applies the add-ons, once for the cluster."""
+"""Applies the add-ons and the user's manifests, once for the cluster."""
+
+import json
+from collections.abc import Mapping
+from copy import deepcopy
 
 import pulumi
 import pulumi_kubernetes as kubernetes
 
-from kubewright.render.addons import addon_objects
-from kubewright.render.addons.objects import Object
+from kubewright.render.addons import MANIFESTS, addon_objects
+from kubewright.render.addons.objects import NAMESPACE, Object
+from kubewright.render.addons.order import in_order
 from kubewright.resources.base import After, Context, Part, secret
+from kubewright.spec.identity import Identity
 
-_ANNOTATIONS = {
-    # Waiting for pods, to start or to stop, would hang on a dead node. The update's last step waits instead.
-    "pulumi.com/skipAwait": "true",
-    "pulumi.com/deletionPropagationPolicy": "background",
-    "pulumi.com/patchForce": "true",
-}
+_ANNOTATIONS = {"pulumi.com/deletionPropagationPolicy": "background", "pulumi.com/patchForce": "true"}
+_WAIT_FOR = "pulumi.com/waitFor"
+_SECRET_PARTS = ("data", "stringData")
+_LASTING_NAMESPACES = ("default", "kube-node-lease", "kube-public", NAMESPACE)
+# The API refuses to change these, and the provider does not know.
+_FIXED = {"StorageClass": ["reclaimPolicy", "volumeBindingMode"], "PriorityClass": ["value"]}
 
 
 async def _after(resources: After, value: pulumi.Output[str]) -> str:
@@ -21,26 +27,54 @@ async def _after(resources: After, value: pulumi.Output[str]) -> str:
     return str(await value.future())
 
 
+def _type(api_version: str, kind: str) -> str:
+    return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
+
+
+def _annotations(item: Object) -> dict[str, str]:
+    own: dict[str, str] = item["metadata"].get("annotations", {})
+    if item["kind"] == "CustomResourceDefinition":
+        return _ANNOTATIONS | {_WAIT_FOR: "condition=Established"} | own
+    # Waiting for pods, to start or to stop, would hang on a dead node. The update's last step waits instead.
+    return _ANNOTATIONS | ({} if _WAIT_FOR in own else {"pulumi.com/skipAwait": "true"}) | own
+
+
 class Addons(Part):
     def __init__(self, context: Context, parent: pulumi.Resource) -> None:
         super().__init__("Addons", context, parent)
 
     def apply(
-        self, kubeconfig: pulumi.Output[str], after: After, cluster: pulumi.Resource
+        self,
+        kubeconfig: pulumi.Output[str],
+        after: After,
+        cluster: pulumi.Resource,
+        more: Mapping[str, list[Object]] | None = None,
     ) -> list[pulumi.Resource]:
-        """A destroy of `cluster` takes the objects along, and needs no API."""
-        addons = addon_objects(self._plan)
+        """A destroy of `cluster` takes the objects along, and needs no API. `more` are further add-ons."""
+        addons = addon_objects(self._plan, more)
         if not addons:
             return list(after)
+        provider = self._connect(kubeconfig, after)
+        options = pulumi.ResourceOptions(parent=self, provider=provider, deleted_with=cluster)
+        own = addons.pop(MANIFESTS, [])
+        ends = [
+            resource
+            for items in addons.values()
+            for resource in self._objects([self._following_secrets(i, items) for i in items], options, after)
+        ]
+        return ends + self._objects(own, options, ends or after)
+
+    def _connect(self, kubeconfig: pulumi.Output[str], after: After) -> kubernetes.Provider:
         # The provider tries the API once, when it is made, so it too must wait. Once it exists it waits
         # without an edge: under --continue-on-error, the engine crashes as it skips a provider.
         name = f"{self._context.name}/kubernetes"
         exists = bool(self._context.state.outputs(name))
-        provider = kubernetes.Provider(
+        return kubernetes.Provider(
             name,
             kubeconfig=secret(pulumi.Output.from_input(_after(after, kubeconfig))) if exists else kubeconfig,
             cluster_identifier=self._plan.cluster.name,
             enable_config_map_mutable=True,
+            enable_secret_mutable=True,
             upsert_existing_objects=True,  # A killed update leaves objects that the state does not list.
             skip_update_unreachable=True,  # Or `pulumi refresh` would fail just when VMs have been lost.
             opts=pulumi.ResourceOptions(
@@ -49,18 +83,45 @@ class Addons(Part):
                 additional_secret_outputs=["kubeconfig"],
             ),
         )
-        options = pulumi.ResourceOptions(parent=self, provider=provider, deleted_with=cluster)
-        workloads = []
-        for *supports, workload in addons.values():
-            made = [self._object(item, options, after) for item in supports]
-            workloads.append(self._object(workload, options, made))
-        return workloads
 
-    def _object(self, item: Object, options: pulumi.ResourceOptions, after: After) -> pulumi.Resource:
-        group = item["apiVersion"] if "/" in item["apiVersion"] else f"core/{item['apiVersion']}"
-        return pulumi.CustomResource(
-            f"kubernetes:{group}:{item['kind']}",
-            f"{self._context.name}/{item['metadata']['name']}",
-            item | {"metadata": item["metadata"] | {"annotations": _ANNOTATIONS}},
-            options.merge(pulumi.ResourceOptions(depends_on=list(after))),
+    def _following_secrets(self, item: Object, addon: list[Object]) -> Object:
+        """Its pods restart when one of the add-on's Secrets that they name changes."""
+        pods = json.dumps(item.get("spec", {}).get("template", {}))
+        used = [s for s in addon if Identity.of(s).is_secret and json.dumps(s["metadata"]["name"]) in pods]
+        if not used:
+            return item
+        item = deepcopy(item)
+        annotations = item["spec"]["template"]["metadata"].setdefault("annotations", {})
+        annotations["kubewright.io/secrets"] = self._context.trust.seal(json.dumps(used, sort_keys=True))
+        return item
+
+    def _objects(
+        self, items: list[Object], options: pulumi.ResourceOptions, after: After
+    ) -> list[pulumi.Resource]:
+        """Returns those that no other waits for."""
+        made: dict[Identity, pulumi.Resource] = {}
+        needed: set[Identity] = set()
+        for item, needs in in_order(items):
+            edges = pulumi.ResourceOptions(depends_on=[made[other] for other in needs] or list(after))
+            made[Identity.of(item)] = self._object(item, options.merge(edges))
+            needed.update(needs)
+        return [resource for identity, resource in made.items() if identity not in needed]
+
+    def _object(self, item: Object, options: pulumi.ResourceOptions) -> pulumi.Resource:
+        """Named by the object alone. Under a new name, the engine would apply it and then delete it."""
+        identity, kind = Identity.of(item), _type(item["apiVersion"], item["kind"])
+        folder = "" if identity.namespace in ("", NAMESPACE) else f"{identity.namespace}/"
+        name = f"{self._context.name}/{folder}{identity.name.replace('::', ':%3A')}"
+        versions = self._context.state.api_versions(name, identity) - {item["apiVersion"]}
+        inputs = item | {"metadata": item["metadata"] | {"annotations": _annotations(item)}}
+        hidden = [part for part in _SECRET_PARTS if identity.is_secret and item.get(part)]
+        inputs |= {part: pulumi.Output.secret(item[part]) for part in hidden}
+        own = pulumi.ResourceOptions(
+            aliases=[pulumi.Alias(type_=_type(version, item["kind"])) for version in sorted(versions)],
+            # On a Secret that kubectl once applied, an annotation repeats the data.
+            additional_secret_outputs=[*_SECRET_PARTS, "metadata"] if identity.is_secret else None,
+            retain_on_delete=(identity.kind == "Namespace" and identity.name in _LASTING_NAMESPACES) or None,
+            replace_on_changes=_FIXED.get(identity.kind),
+            delete_before_replace=identity.kind in _FIXED or None,
         )
+        return pulumi.CustomResource(kind, name, inputs, options.merge(own))

@@ -48,7 +48,7 @@ class Context:
         return resource_name(self.name, Task(phase, node.name if node else None))
 
     def with_address(self, node: Change, vm: pulumi.Resource) -> pulumi.Resource:
-        """Notes where a VM is reached. Under DHCP, only the VM itself can tell."""
+        """Notes a VM's UUID, and where it is reached. Under DHCP, only the VM itself can tell."""
         plan, identity = self.plan, node.wanted.identity
 
         def note(reported: Sequence[str] | None) -> str:
@@ -60,6 +60,7 @@ class Context:
             plan.leases[node.name] = lease
             return lease
 
+        vm.uuid.apply(lambda uuid: plan.uuids.update({node.name: uuid}))  # type: ignore[attr-defined]
         leased: pulumi.Output[Sequence[str]] = vm.guest_ip_addresses  # type: ignore[attr-defined]
         self.addresses[node.name] = leased.apply(note) if identity.dhcp else identity.address
         return vm

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
+from kubewright.plan import inside
 from kubewright.plan.change import Change
 from kubewright.plan.order import Phase
 from kubewright.plan.records import digest
@@ -37,7 +38,9 @@ class Checkpoints(Part):
         table: dict[Phase, tuple[Any, bool, Action]] = {
             Phase.BEGIN: (
                 cluster.stored(),
-                plan.changes_members or bool(plan.drops_keys or self._machines.leftovers.cloning),
+                plan.changes_members
+                or inside.drops_csi(plan)
+                or bool(plan.drops_keys or self._machines.leftovers.cloning),
                 self._begin,
             ),
             Phase.PREPARE: (cluster.update, running, lambda: self._live.prepare()),

@@ -154,11 +154,11 @@ def _is_port(text: str) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,5}", text)) and 0 < int(text) < 65536
 
 
-def _endpoint(text: str) -> str:
+def endpoint(text: str, default_port: int = 6443) -> str:
     host, colon, port = text.partition(":")
     if colon and not _is_port(port):
         raise ValueError(f"{shown(text)!r} is not an endpoint. Write HOST or HOST:PORT, without https://.")
-    return f"{_host(host)}:{int(port or 6443)}"
+    return f"{_host(host)}:{int(port or default_port)}"
 
 
 def _url(text: str) -> str:
@@ -227,7 +227,7 @@ Interface = Annotated[str, PlainValidator(_interface)]
 Range = Annotated[IPv4Network, PlainValidator(_range), PlainSerializer(str)]
 Host = Annotated[Text, AfterValidator(_host)]
 CertificateName = Annotated[Text, AfterValidator(_certificate_name)]
-Endpoint = Annotated[Text, AfterValidator(_endpoint)]
+Endpoint = Annotated[Text, AfterValidator(lambda text: endpoint(text))]
 Release = Annotated[str, PlainValidator(_release)]
 ImageTag = Annotated[Text, matching(r"\w[-\w.]{0,127}", "is not an image tag. Write it like v1.2.3.")]
 Generation = Annotated[Number, at_least(1, "generations count from 1")]

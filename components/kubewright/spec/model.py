@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, SecretStr
 
-from kubewright.spec import access, flags
+from kubewright.spec import access, flags, inside
 from kubewright.spec import fields as f
 from kubewright.spec.placement import ClusterPlacement, NamedMachine, Shape, Zone
 from kubewright.spec.section import Section
@@ -71,6 +71,8 @@ class Addons(Section):
     kube_router: bool = True
     kube_dns: bool = True
     kured: bool = False
+    vsphere_cloud_provider: bool = False
+    vsphere_csi: bool = False
 
 
 class VersionPins(Section):
@@ -86,6 +88,13 @@ class VersionPins(Section):
     coredns: f.ImageTag | None = None
     kured: f.ImageTag | None = None
     restic: f.Release | None = None
+    vsphere_cloud_provider: f.ImageTag | None = None
+    vsphere_csi: f.ImageTag | None = None
+    csi_provisioner: f.ImageTag | None = None
+    csi_attacher: f.ImageTag | None = None
+    csi_resizer: f.ImageTag | None = None
+    csi_registrar: f.ImageTag | None = None
+    csi_liveness: f.ImageTag | None = None
 
 
 class ExtraArgs(Section):
@@ -147,6 +156,12 @@ class Spec(Section):
     control_plane: ControlPlane
     worker_pools: dict[f.Name, Pool] = {}
     addons: Addons = Field(default_factory=Addons)
+    flannel: inside.Flannel = Field(default_factory=inside.Flannel)
+    oidc: inside.Oidc = Field(default_factory=inside.Oidc)
+    manifests: list[inside.Filled] = []
+    cloud_account: inside.CloudAccount = Field(default_factory=inside.CloudAccount)
+    cloud_password: Annotated[SecretStr, f.secret(1)] | None = None
+    storage: inside.Storage = Field(default_factory=inside.Storage)
     docker: bool = True
     versions: VersionPins = Field(default_factory=VersionPins)
     mirrors: access.Mirrors = Field(default_factory=access.Mirrors)

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from kubewright.problems import Problem, Refused, refuse, shown
 from kubewright.spec.fields import UNREAD
+from kubewright.spec.inside_rules import cloud_account
 from kubewright.spec.layers import CATALOGUE
 from kubewright.spec.model import SECRET_KEYS, Spec
 from kubewright.spec.rules import RULES
@@ -70,6 +71,7 @@ def parse_stack(
     if _MACHINES in own:
         problems.append(Problem(_MACHINES, f"does not belong in a stack file. List them in {CATALOGUE}."))
     own[_MACHINES] = machines
+    own["cloudAccount"] = cloud_account(own.get("cloudAccount"), config, problems)
     exposed = "holds a `secure:` value, which would reach the state in clear. Set it without --secret."
     problems += [Problem(name, exposed) for name in hidden]
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from kubewright.problems import Problem
-from kubewright.spec import access_rules, network_rules, placement_rules, versions
+from kubewright.spec import access_rules, inside_rules, network_rules, placement_rules, versions
 from kubewright.spec.fields import DNS_LABEL
 from kubewright.spec.model import Group, Spec, group_key
 from kubewright.spec.versions import minor, numbers
@@ -156,10 +156,12 @@ RULES = [
     *network_rules.RULES,
     *placement_rules.RULES,
     *access_rules.RULES,
+    *inside_rules.RULES,
 ]
 
 
 def warnings(spec: Spec, today: date) -> Iterator[Problem]:
+    yield from inside_rules.warnings(spec)
     wanted = minor(spec.kubernetes_version)
     if (end := versions.END_OF_LIFE[wanted]) < today:
         yield Problem(

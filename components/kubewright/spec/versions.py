@@ -46,4 +46,12 @@ def defaults_for(kubernetes: str) -> dict[str, str]:
         "coredns": "v1.14.7",
         "kured": "1.23.0",
         "restic": "v0.18.1",
+        "vsphereCloudProvider": f"v1.{min(minor(kubernetes), 37)}.0",
+        "vsphereCsi": "v3.7.3",
+        # Those that this release of the driver is tested with.
+        "csiProvisioner": "v4.0.1",
+        "csiAttacher": "v4.9.0",
+        "csiResizer": "v1.12.0",
+        "csiRegistrar": "v2.13.0",
+        "csiLiveness": "v2.15.0",
     }

@@ -95,7 +95,7 @@
   },
   "data": {
     "cni.json": "{\"name\": \"flannel\", \"cniVersion\": \"0.3.1\", \"plugins\": [{\"type\": \"flannel\", \"delegate\": {\"isDefaultGateway\": true, \"hairpinMode\": true}}, {\"type\": \"portmap\", \"capabilities\": {\"portMappings\": true}}]}",
-    "net-conf.json": "{\"Network\": \"10.244.0.0/16\", \"Backend\": {\"Type\": \"vxlan\"}}"
+    "net-conf.json": "{\"Network\": \"10.244.0.0/16\", \"Backend\": {\"Type\": \"vxlan\", \"Port\": 8472}}"
   }
 }
 ---
@@ -200,6 +200,10 @@
               {
                 "name": "HTTP2_READ_IDLE_TIMEOUT_SECONDS",
                 "value": "2"
+              },
+              {
+                "name": "BACKEND",
+                "value": "{\"Type\": \"vxlan\", \"Port\": 8472}"
               }
             ],
             "resources": {
@@ -271,7 +275,12 @@
               "type": "FileOrCreate"
             }
           }
-        ]
+        ],
+        "securityContext": {
+          "seLinuxOptions": {
+            "type": "spc_t"
+          }
+        }
       }
     }
   }

@@ -184,6 +184,7 @@
         "tolerations": [
           {
             "key": "node-role.kubernetes.io/control-plane",
+            "operator": "Exists",
             "effect": "NoSchedule"
           }
         ],

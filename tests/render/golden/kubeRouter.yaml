@@ -208,7 +208,12 @@
               "type": "FileOrCreate"
             }
           }
-        ]
+        ],
+        "securityContext": {
+          "seLinuxOptions": {
+            "type": "spc_t"
+          }
+        }
       }
     }
   }

@@ -1,4 +1,4 @@
-"""flannel: the pod network, over VXLAN."""
+"""flannel: the pod network."""
 
 import json
 
@@ -17,6 +17,13 @@ _ANNOUNCE_AND_RUN = (
 )
 
 
+def needs(plan: Plan) -> str:
+    """What the pod network asks of the nodes' network, as a question for when it does not work."""
+    if port := plan.spec.flannel.udp_port:
+        return f"Is UDP port {port} open between the nodes? NSX can drop it, and flannel.port sets another."
+    return "Does the nodes' network pass packets with pods' addresses, as flannel's host-gw needs?"
+
+
 def objects(plan: Plan) -> list[o.Object]:
     versions = plan.cluster.versions
     cni = {
@@ -27,7 +34,9 @@ def objects(plan: Plan) -> list[o.Object]:
             {"type": "portmap", "capabilities": {"portMappings": True}},
         ],
     }
-    network = {"Network": plan.cluster.pod_subnet, "Backend": {"Type": "vxlan"}}
+    settings = plan.spec.flannel
+    backend = {"Type": settings.backend} | ({"Port": settings.udp_port} if settings.udp_port else {})
+    network = {"Network": plan.cluster.pod_subnet, "Backend": backend}
     plugin = {
         "name": "plugin",
         "image": image("flannelCniPlugin", versions),
@@ -42,7 +51,10 @@ def objects(plan: Plan) -> list[o.Object]:
         "env": o.from_pod(
             POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace", NODE_IP="status.hostIP"
         )
-        + o.direct_to_api(plan.cluster.api_address),
+        + o.direct_to_api(plan.cluster.api_address)
+        + o.variables(
+            BACKEND=json.dumps(backend)
+        ),  # It reads its settings once, so a change must restart it.
         "resources": o.requests("100m", "50Mi"),
         "securityContext": o.NETWORK_RIGHTS,
         "volumeMounts": o.mounts(

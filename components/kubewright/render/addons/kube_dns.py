@@ -2,6 +2,7 @@
 
 from kubewright.plan.change import Change
 from kubewright.plan.desired import MASTER_TAINT
+from kubewright.plan.inside import UNINITIALIZED
 from kubewright.plan.model import Plan
 from kubewright.render.addons import objects as o
 from kubewright.render.software import image
@@ -74,11 +75,13 @@ def objects(plan: Plan) -> list[o.Object]:
         # Or both would start on the first node to become Ready.
         "minDomains": 2 if sum(map(_takes_dns, plan.changes.values())) > 1 else 1,
     }
+    # The cluster's DNS does not wait for vCenter.
+    tolerated = [MASTER_ROLE, UNINITIALIZED] if plan.spec.addons.vsphere_cloud_provider else [MASTER_ROLE]
     pod = {
         "serviceAccountName": "coredns",
         "priorityClassName": "system-cluster-critical",
         "dnsPolicy": "Default",
-        "tolerations": [{"key": MASTER_ROLE, "effect": "NoSchedule"}],
+        "tolerations": [{"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in tolerated],
         "topologySpreadConstraints": [spread],
         "containers": [server],
         "volumes": [{"name": "config", "configMap": {"name": "coredns"}}],

@@ -6,7 +6,7 @@ Object = dict[str, Any]
 
 NAMESPACE = "kube-system"
 READ = ["get", "list", "watch"]
-_RBAC = "rbac.authorization.k8s.io"
+RBAC = "rbac.authorization.k8s.io"
 
 
 def namespaced(api_version: str, kind: str, name: str, /, *, app: str | None = None, **body: Any) -> Object:
@@ -18,13 +18,13 @@ def rule(group: str, resources: list[str], verbs: list[str]) -> Object:
     return {"apiGroups": [group], "resources": resources, "verbs": verbs}
 
 
-def binding(name: str, role: str, subject: dict[str, str]) -> Object:
+def binding(name: str, role: str, *subjects: dict[str, str]) -> Object:
     return {
-        "apiVersion": f"{_RBAC}/v1",
+        "apiVersion": f"{RBAC}/v1",
         "kind": "ClusterRoleBinding",
         "metadata": {"name": name},
-        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": role},
-        "subjects": [subject],
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role},
+        "subjects": list(subjects),
     }
 
 
@@ -34,7 +34,7 @@ def account(name: str, *rules: Object) -> list[Object]:
     return [
         namespaced("v1", "ServiceAccount", name),
         {
-            "apiVersion": f"{_RBAC}/v1",
+            "apiVersion": f"{RBAC}/v1",
             "kind": "ClusterRole",
             "metadata": {"name": role},
             "rules": list(rules),
@@ -46,12 +46,12 @@ def account(name: str, *rules: Object) -> list[Object]:
 def local_role(name: str, *rules: Object) -> list[Object]:
     """More rights for a service account, within the namespace."""
     return [
-        namespaced(f"{_RBAC}/v1", "Role", name, rules=list(rules)),
+        namespaced(f"{RBAC}/v1", "Role", name, rules=list(rules)),
         namespaced(
-            f"{_RBAC}/v1",
+            f"{RBAC}/v1",
             "RoleBinding",
             name,
-            roleRef={"apiGroup": _RBAC, "kind": "Role", "name": name},
+            roleRef={"apiGroup": RBAC, "kind": "Role", "name": name},
             subjects=[{"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}],
         ),
     ]
@@ -64,6 +64,8 @@ def pods(app: str, spec: Object) -> Object:
 
 def daemon_set(name: str, **pod: Any) -> Object:
     """On every node, whatever its taints."""
+    if any("hostPath" in volume for volume in pod.get("volumes", [])):
+        pod["securityContext"] = OF_THE_HOST
     spec = {
         "serviceAccountName": name,
         "priorityClassName": "system-node-critical",
@@ -73,11 +75,13 @@ def daemon_set(name: str, **pod: Any) -> Object:
     return namespaced("apps/v1", "DaemonSet", name, spec=pods(name, spec))
 
 
-def from_pod(**variables: str) -> list[Object]:
+def variables(**values: str) -> list[Object]:
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def from_pod(**paths: str) -> list[Object]:
     """Environment variables, each from a field of the pod."""
-    return [
-        {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in variables.items()
-    ]
+    return [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in paths.items()]
 
 
 def direct_to_api(api_address: str) -> list[Object]:
@@ -87,12 +91,9 @@ def direct_to_api(api_address: str) -> list[Object]:
     watches fall silent without an error, which by default it would not notice for half a minute.
     """
     host, _, port = api_address.partition(":")
-    variables = {
-        "KUBERNETES_SERVICE_HOST": host,
-        "KUBERNETES_SERVICE_PORT": port,
-        "HTTP2_READ_IDLE_TIMEOUT_SECONDS": "2",
-    }
-    return [{"name": name, "value": value} for name, value in variables.items()]
+    return variables(
+        KUBERNETES_SERVICE_HOST=host, KUBERNETES_SERVICE_PORT=port, HTTP2_READ_IDLE_TIMEOUT_SECONDS="2"
+    )
 
 
 def host_path(name: str, path: str, kind: str = "DirectoryOrCreate") -> Object:
@@ -108,4 +109,13 @@ def requests(cpu: str, memory: str) -> Object:
 
 
 XTABLES_LOCK = host_path("xtables", "/run/xtables.lock", "FileOrCreate")
+UNPRIVILEGED = {
+    "runAsNonRoot": True,
+    "runAsUser": 65532,
+    "runAsGroup": 65532,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+}
+# Where SELinux enforces, an ordinary container may not touch the host's files or its network's settings.
+OF_THE_HOST = {"seLinuxOptions": {"type": "spc_t"}}
 NETWORK_RIGHTS = {"capabilities": {"add": ["NET_ADMIN", "NET_RAW"]}}
