@@ -157,8 +157,7 @@ def test_a_copy_in_a_folder_of_the_same_name_stays(cluster, simulator):
     restored.folder = restored.folder.CreateFolder(cluster.name)
     for place in (cluster, restored):
         place.node("k8s-w1", owner=cluster.name)
-    restored.node("k8s-w2", owner=cluster.name)  # An update that failed was to move it.
-    assert (cluster.remove(), restored.vms()) == (["k8s-w1", "k8s-w2"], ["k8s-w1"])
+    assert (cluster.remove(), restored.vms()) == (["k8s-w1"], ["k8s-w1"])
 
 
 @pytest.mark.parametrize("owner", [None, "a namesake"])

@@ -79,25 +79,19 @@ def _remove_rules(session: Session, estate: Estate, ours: set[str]) -> None:
 
 def _survey(session: Session, estate: Estate, only: str | None) -> tuple[list[_Vm], list[str]]:
     root = session.object(vim.Datacenter, estate.datacenter_id)
-    folders = {moid: found["name"] for moid, found in session.search(root, vim.Folder, "name").items()}
-    # By name too, since a failed update may have left VMs in the folder that they were to leave.
-    homes = {folders[moid] for moid in estate.folder_ids if moid in folders}
     ours, strays, doubts = [], list[tuple[str, str, Mark]](), []
-    vms = session.search(root, vim.VirtualMachine, "name", "parent", _MARK)
-    parents = {moid: found["parent"]._moId if "parent" in found else "" for moid, found in vms.items()}
-    at_home = {vms[moid]["name"] for moid, parent in parents.items() if parent in estate.folder_ids}
-    for moid, found in vms.items():
-        vm, name, parent = session.object(vim.VirtualMachine, moid), found["name"], parents[moid]
+    for moid, found in session.search(root, vim.VirtualMachine, "name", "parent", _MARK).items():
+        vm, name = session.object(vim.VirtualMachine, moid), found["name"]
+        at_home = "parent" in found and found["parent"]._moId in estate.folder_ids
         mark = read_mark(found[_MARK].value) if _MARK in found else None
         if only and only != (mark.vm_name if mark else name):
             continue
         if mark and mark.owner == estate.owner:
-            left_behind = folders.get(parent) in homes and name not in at_home
-            if name == mark.vm_name and (parent in estate.folder_ids or left_behind):
+            if at_home and name == mark.vm_name:
                 ours.append(_Vm(vm, name, mark.own_disks))
             else:
                 strays.append((name, moid, mark))
-        elif parent in estate.folder_ids and _is_named_after(estate.name, name):
+        elif at_home and _is_named_after(estate.name, name):
             if is_bare(session, vm):
                 ours.append(_Vm(vm, name, 1))
             else:
@@ -170,47 +164,23 @@ def _each(vms: Sequence[_Vm], work: Callable[[_Vm], None]) -> None:
             raise Failure("\n".join(failures))
 
 
-def _logins(stored: Mapping[str, Any]) -> list[Login]:
-    """The newest first: the state's password may be out of date, and a refusal counts towards a lock-out.
-
-    The engine gives its plugins the stack's present config. That may be for another vCenter or account than
-    an explicit provider's, and then its password must not be sent.
-    """
-    config = json.loads(os.environ.get("PULUMI_CONFIG") or "{}")
-    present = {
-        key.removeprefix("vsphere:"): value for key, value in config.items() if key.startswith("vsphere:")
-    }
-    same_account = all(
-        present.get(key) == stored.get(key) for key in ("vsphereServer", "vcenterServer", "user")
-    )
-    passwords = [
-        same_account and present.get("password"),
-        stored.get("password"),
-        os.environ.get("VSPHERE_PASSWORD"),
-    ]
-    return [
-        Login.of({**stored, "password": each}) for each in dict.fromkeys(filter(None, passwords)) or [None]
-    ]
-
-
-def _run(logins: Sequence[Login], estate: Estate) -> None:
+def _run(settings: Mapping[str, Any], estate: Estate) -> None:
     try:
-        with connect(logins[0]) as session:
+        with connect(Login.of(settings)) as session:
             print(f"Deleted {len(remove(session, estate))} VMs.")
             for name in remove_folders(session, estate):
                 print(f"The folder {name} stays, since it holds what is not this cluster's.")
     except LoginRefused as refusal:
-        if not logins[1:]:
-            raise Failure(
-                f"{refusal} If the password has changed, put the new one in VSPHERE_PASSWORD."
-            ) from None
-        _run(logins[1:], estate)
+        if not (settings.get("password") and os.environ.get("VSPHERE_PASSWORD")):
+            remedy = "If the password has changed, put the new one in VSPHERE_PASSWORD."
+            raise Failure(f"{refusal} {remedy}") from None
+        _run({**settings, "password": None}, estate)
 
 
 def main() -> None:
     given = json.load(sys.stdin)
     try:
-        _run(_logins(given["vsphere"]), Estate(**given["estate"]))
+        _run(given["vsphere"], Estate(**given["estate"]))
     except Failure as failure:
         sys.exit(f"{failure}\nThe cluster is not all deleted. Run `pulumi destroy` again.")
 

@@ -46,11 +46,13 @@ class Teardown:
     ) -> None:
         name, stored = _name(context), stored_estate(context)
         self.owner: str = stored.get("owner") or secrets.token_hex(8)  # for the VMs' marks
+        # None is forgotten, since an update that fails leaves VMs in a folder that they were to leave.
+        folder_ids = pulumi.Output.all(*stored.get("folder_ids", []), *(folder.id for folder in folders))
         estate = {
             "owner": self.owner,
             "name": context.plan.cluster.name,
             "datacenter_id": datacenter_id,
-            "folder_ids": [folder.id for folder in folders],
+            "folder_ids": folder_ids.apply(lambda ids: sorted({*ids})),
             "rule": rule,
         }
         given = pulumi.Output.json_dumps({"vsphere": settings_of(parent), "estate": estate}, sort_keys=True)
