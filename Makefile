@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Container images often set this, and each run of Pulumi would then compile its SDKs anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test lab e2e bench lint install lock
 
 # The linters, the type checker and every test that needs no lab.
