@@ -1,25 +1,25 @@
 """What a clone reads from guestinfo at its first boot."""
 
+from typing import Any
+
 from kubewright.plan.records import Birth
 from kubewright.render.text import base64_of, yaml
 from kubewright.trust import Trust
 
 USER = "kubewright"
 
+# By default the client's identifier comes from the machine-id, which a server's reservations cannot know.
+_DHCP = {"dhcp4": True, "dhcp-identifier": "mac"}
+# For NetworkManager, cloud-init passes on nothing but the metric.
+_NO_WAY_OUT = {"use-routes": False, "use-dns": False, "use-hostname": False, "route-metric": 1000}
+
 
 def guestinfo(node: str, birth: Birth, dns_servers: list[str], trust: Trust) -> dict[str, str]:
-    identity, boot_key = birth.identity, trust.boot_key(node, birth.update)
-    interface = {
-        "match": {"name": "e*"},
-        "dhcp4": False,
-        "addresses": [f"{identity.address}/{identity.prefix_length}"],
-        "routes": [{"to": "0.0.0.0/0", "via": identity.gateway}],
-        "nameservers": {"addresses": dns_servers},
-    }
+    boot_key = trust.boot_key(node, birth.update)
     metadata = {
         "instance-id": f"{node}-{birth.update}",
         "local-hostname": node,
-        "network": {"version": 2, "ethernets": {"nodes": interface}},
+        "network": {"version": 2, "ethernets": _ethernets(birth, dns_servers)},
     }
     user = {
         "name": USER,
@@ -40,4 +40,22 @@ def guestinfo(node: str, birth: Birth, dns_servers: list[str], trust: Trust) -> 
         "guestinfo.metadata.encoding": "base64",
         "guestinfo.userdata": base64_of("#cloud-config\n" + yaml(userdata)),
         "guestinfo.userdata.encoding": "base64",
+    }
+
+
+def _ethernets(birth: Birth, dns_servers: list[str]) -> dict[str, dict[str, Any]]:
+    identity = birth.identity
+    static = {
+        "addresses": [f"{identity.address}/{identity.prefix_length}"],
+        "routes": [{"to": "0.0.0.0/0", "via": identity.gateway}],
+    }
+    leased = _DHCP | {"dhcp4-overrides": {"use-dns": False, "use-hostname": False}}
+    cards = {"nodes": (leased if identity.dhcp else static) | {"nameservers": {"addresses": dns_servers}}}
+    for number, adapter in enumerate(identity.extra_adapters, 1):
+        cards[f"extra{number}"] = (
+            {"addresses": [adapter.address]} if adapter.address else _DHCP | {"dhcp4-overrides": _NO_WAY_OUT}
+        )
+    return {
+        name: {"match": {"macaddress": mac}, **card}
+        for (name, card), mac in zip(cards.items(), birth.mac_addresses, strict=True)
     }

@@ -6,9 +6,8 @@
     "ethernets": {
       "nodes": {
         "match": {
-          "name": "e*"
+          "macaddress": "02:4d:3c:d5:59:15"
         },
-        "dhcp4": false,
         "addresses": [
           "198.51.100.101/24"
         ],
