@@ -1,7 +1,9 @@
 """Renders what runc needs to run a VM as a container with systemd as its first process."""
 
+import os
 import re
-from collections.abc import Mapping
+import string
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +27,8 @@ _CGROUP_V1_BOOT = ["systemd.unified_cgroup_hierarchy=0", "SYSTEMD_CGROUP_ENABLE_
 _KMSG = {"type": "c", "major": 1, "minor": 11}
 
 # Privileged pods ask for every device, which a v1 cgroup grants only if its parent allows by default.
-_DEVICE_RULES = [
-    {"allow": True, "access": "rwm"},
-    {"allow": False, "type": "b", "access": "rw"},
-    {"allow": False, **_KMSG, "access": "w"},
-]
+_DEVICE_RULES = [{"allow": True, "access": "rwm"}, {"allow": False, **_KMSG, "access": "w"}]
+_NO_DISK = {"allow": False, "type": "b", "access": "rw"}
 
 
 def capabilities(bounding_set: int) -> list[str]:
@@ -91,11 +90,24 @@ def runtime_config(
             "namespaces": [{"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount", "cgroup")],
             "cgroupsPath": f"/{cgroup}",
             "devices": [{"path": "/dev/kmsg", **_KMSG, "fileMode": 0o444}],
-            "resources": {"devices": _DEVICE_RULES},
+            "resources": {"devices": [*_DEVICE_RULES, _NO_DISK]},
             "readonlyPaths": ["/proc/bus", "/proc/fs", "/proc/irq", "/proc/sysrq-trigger"],
             "maskedPaths": ["/proc/kcore", "/sys/block", "/sys/firmware", "/sys/kernel/security"],
         },
     }
+
+
+def add_disks(config: dict[str, Any], own: Sequence[int], on_host: Sequence[int]) -> None:
+    """As `/dev/sdb` and so on. A wildcard denial takes no exception, so the others are denied by number."""
+
+    def device(number: int) -> dict[str, Any]:
+        return {"type": "b", "major": os.major(number), "minor": os.minor(number)}
+
+    linux = config["linux"]
+    for letter, number in zip(string.ascii_lowercase[1:], own, strict=False):
+        linux["devices"].append({"path": f"/dev/sd{letter}", **device(number), "fileMode": 0o600})
+    denied = [_NO_DISK | device(number) for number in on_host if number not in own]
+    linux["resources"]["devices"] = [*_DEVICE_RULES, *denied]
 
 
 def _mount(destination: str, kind: str, *options: str) -> dict[str, Any]:

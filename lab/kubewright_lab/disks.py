@@ -1,8 +1,12 @@
-"""Disks that can fill up. A machine's folder is then a tmpfs, so the host's own disk is never at stake."""
+"""A VM's further disks, and disks that can fill up.
+
+For the latter a machine's folder is a tmpfs, so the host's own disk is never at stake.
+"""
 
 import contextlib
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from kubewright_lab import host
@@ -26,7 +30,27 @@ def provide(folder: Path) -> None:
         host.run("mount", "-t", "tmpfs", "-o", f"size={_SIZE},mode=755", "disk", folder)
 
 
+def attach(folder: Path, sizes: Sequence[int]) -> list[int]:
+    """Puts a sparse file of each size behind a loop device, and returns the devices' numbers."""
+    numbers = []
+    for place, size in enumerate(sizes):
+        image = folder / f"disk-{place}.img"
+        image.touch()
+        os.truncate(image, size)
+        device = host.run("losetup", "--find", "--nooverlap", "--show", image).strip()
+        numbers.append(Path(device).stat().st_rdev)
+    return numbers
+
+
+def on_host() -> list[int]:
+    """The numbers of all block devices."""
+    return [os.makedev(*map(int, link.name.split(":"))) for link in Path("/sys/dev/block").iterdir()]
+
+
 def release(folder: Path) -> None:
+    for image in folder.glob("disk-*.img"):
+        for device in host.run("losetup", "--noheadings", "--output=NAME", "--associated", image).split():
+            host.run("losetup", "--detach", device)
     if os.path.ismount(folder):
         host.run("umount", "--lazy", folder)
 

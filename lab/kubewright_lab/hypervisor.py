@@ -43,7 +43,7 @@ def reconcile(guest: Machine, vm: VirtualMachine, vcenter: VCenter) -> None:
         log.info("%s: booting as %s", vm.name, vm.moid)
         if not guest.has_disk():
             guest.clone_disk(vcenter.lineage(vm.moid))
-        guest.boot(vm, vcenter.cards(vm.moid))
+        guest.boot(vm, vcenter.cards(vm.moid), vcenter.further_disks(vm.moid))
 
 
 class Tools:

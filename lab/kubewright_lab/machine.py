@@ -63,9 +63,9 @@ class Machine:
             f"{self.moid} has no disk to boot from. Run `kubewright lab start --template {origin}`."
         )
 
-    def boot(self, vm: VirtualMachine, cards: Sequence[Card]) -> None:
+    def boot(self, vm: VirtualMachine, cards: Sequence[Card], disk_sizes: Sequence[int]) -> None:
         self.cut_power()
-        self._write_bundle(vm)
+        self._write_bundle(vm, disks.attach(self.folder, disk_sizes))
         pid = self._create()
         network.plug(self.moid, pid, cards)
         host.run(*self._runc, "start", self.moid)
@@ -102,7 +102,7 @@ class Machine:
         command = [*self._runc, "exec", self.moid, *argv]
         return subprocess.run(command, input=input or "", capture_output=True, text=True)
 
-    def _write_bundle(self, vm: VirtualMachine) -> None:
+    def _write_bundle(self, vm: VirtualMachine, own_disks: Sequence[int]) -> None:
         volumes = [bundle.volume_folder(self.folder, volume) for volume in bundle.VOLUMES]
         for folder in (self.folder / "disk/root", self.folder / "hypervisor", *volumes):
             folder.mkdir(parents=True, exist_ok=True)
@@ -112,6 +112,8 @@ class Machine:
         config = bundle.runtime_config(
             self.folder, vm.uuid, self._cgroup, unified=cgroups.is_unified(), bounding_set=_bounding_set()
         )
+        if own_disks:
+            bundle.add_disks(config, own_disks, disks.on_host())
         (self.folder / "config.json").write_text(json.dumps(config, indent=2))
 
     def _create(self) -> int:

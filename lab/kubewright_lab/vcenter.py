@@ -178,6 +178,10 @@ class VCenter:
 
         return [Card(port_group(card).name, card.macAddress) for card in self._cards(moid)]
 
+    def further_disks(self, moid: str) -> list[int]:
+        """The size in bytes of each disk but the first."""
+        return [disk.capacityInKB * 1024 for disk in self._devices(moid, vim.vm.device.VirtualDisk)[1:]]
+
     def lineage(self, moid: str) -> list[tuple[str, str]]:
         """The moid and name of what a VM was cloned from, of what that was cloned from, and so on."""
         for event in self._events(moid, "VmClonedEvent"):
@@ -224,13 +228,15 @@ class VCenter:
         )
 
     def _cards(self, moid: str) -> list[Any]:
+        return self._devices(moid, vim.vm.device.VirtualEthernetCard)
+
+    def _devices(self, moid: str, kind: Any) -> list[Any]:
         wanted = _Collector.FilterSpec(
             objectSet=[_Collector.ObjectSpec(obj=self._reference(moid))],
             propSet=[_Collector.PropertySpec(type=vim.VirtualMachine, pathSet=["config.hardware.device"])],
         )
         devices = self._content.propertyCollector.RetrieveContents([wanted])[0].propSet[0].val
-        cards = [device for device in devices if isinstance(device, vim.vm.device.VirtualEthernetCard)]
-        return sorted(cards, key=lambda card: card.key)
+        return sorted((each for each in devices if isinstance(each, kind)), key=lambda each: each.key)
 
     def _read(self, kind: type, paths: list[str]) -> dict[str, dict[str, Any]]:
         members = _Collector.TraversalSpec(type=vim.view.ContainerView, path="view")

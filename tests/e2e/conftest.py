@@ -5,7 +5,22 @@ import shutil
 import pytest
 from tests.e2e.stack import ROOT, Stack, run, succeeded
 
-from kubewright_lab import lifecycle
+from kubewright_lab import lifecycle, machine, paths
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Saves the lab's logs and each machine's journal at a failure, since they go when the lab does."""
+    report = yield
+    if report.failed and lifecycle.is_running():
+        folder = ROOT / "build/failures" / f"{item.path.stem}-{item.originalname}"
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(paths.STATE / "logs", folder)
+        for guest in machine.on_disk():
+            journal = guest.run(["journalctl", "--output=short-precise"])
+            (folder / f"{guest.moid}.journal").write_text(journal.stdout + journal.stderr)
+        report.sections.append(("The lab's logs and journals", str(folder)))
+    return report
 
 
 @pytest.fixture(scope="module")

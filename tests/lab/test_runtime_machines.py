@@ -1,5 +1,6 @@
 """What a machine is given, and what the hypervisor does with it."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import create_autospec
@@ -38,6 +39,19 @@ def test_machines_get_only_what_the_host_can_grant() -> None:
 def test_systemd_boots_for_the_hosts_cgroups(unified: bool) -> None:
     config = bundle.runtime_config(Path("/vm"), UUID, "lab/vm", unified=unified, bounding_set=0)
     assert ("systemd.unified_cgroup_hierarchy=0" in config["process"]["args"]) is not unified
+
+
+def test_a_machine_may_open_its_own_disks_and_no_others() -> None:
+    def denied() -> list[tuple[int | None, int | None]]:
+        rules = config["linux"]["resources"]["devices"]
+        return [(rule.get("major"), rule.get("minor")) for rule in rules if rule.get("type") == "b"]
+
+    config = bundle.runtime_config(Path("/vm"), UUID, "lab/vm", unified=True, bounding_set=0)
+    assert denied() == [(None, None)]
+    own, neighbours, hosts = os.makedev(7, 1), os.makedev(7, 0), os.makedev(254, 0)
+    bundle.add_disks(config, [own], [neighbours, own, hosts])
+    assert denied() == [(7, 0), (254, 0)]
+    assert {each["path"]: each["minor"] for each in config["linux"]["devices"]}["/dev/sdb"] == 1
 
 
 def actions(

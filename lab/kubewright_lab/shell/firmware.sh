@@ -49,10 +49,30 @@ hide_unmounted_controllers() {
   fi
 }
 
+# Does udev's part for a VM's further disks: lsblk lists them, and a mount below /var finds them by label.
+announce_disks() {
+  local disk units=/run/systemd/system
+  [[ -b /dev/sdb ]] || return 0
+  mount -t tmpfs disks /sys/block
+  for disk in /dev/sd?; do
+    ln -s "../dev/block/$(stat --format %Hr:%Lr "$disk")" "/sys/block/${disk##*/}"
+  done
+  mkdir -p /dev/disk/by-label "$units/var-.mount.d"
+  printf '%s\n' '[Unit]' {Wants,After}=disk-labels.service >"$units/var-.mount.d/labels.conf"
+  cat >"$units/disk-labels.service" <<'UNIT'
+[Unit]
+DefaultDependencies=no
+[Service]
+Type=oneshot
+ExecStart=sh -c 'for disk in /dev/sd?; do ln -sf $$disk /dev/disk/by-label/$$(blkid -p -o value -s LABEL $$disk); done'
+UNIT
+}
+
 mkdir "$FAKES"
 seal_kernel_settings
 fake_kubelet_settings
 fake_hardware
+announce_disks
 hide_unmounted_controllers
 mount --make-rshared /
 exec "$@"
