@@ -12,6 +12,7 @@ from kubewright_lab.paths import MIRROR, STATE
 from kubewright_lab.processes import GATEWAY
 
 _NAMES = {"mirror.lab.": addresses.GATEWAY, "host.lab.": addresses.HOST}
+_RESERVATIONS = STATE / "reservations"
 
 
 class StubResolver:
@@ -31,6 +32,8 @@ def start_dhcp() -> None:
     """Each port group's lease names a router and a name server of its own, as a careless network's would."""
     first, last = addresses.LEASED[0], addresses.LEASED[-1]
     options = ["--conf-file=/dev/null", "--port=0", "--no-ping", "--dhcp-authoritative", "--log-facility=-"]
+    _RESERVATIONS.mkdir()
+    options.append(f"--dhcp-hostsdir={_RESERVATIONS}")
     for name, subnet in addresses.PORT_GROUPS.items():
         options += [
             f"--dhcp-range=set:{name},{subnet[first]},{subnet[last]},12h",
@@ -38,6 +41,11 @@ def start_dhcp() -> None:
         ]
     # In the foreground it stays in this process's group, and so ends with it.
     subprocess.Popen(["dnsmasq", "--no-daemon", f"--dhcp-leasefile={STATE / 'leases'}", *options])
+
+
+def reserve(mac: str, address: str) -> None:
+    """The card gets this address the next time that it asks for one."""
+    (_RESERVATIONS / address).write_text(f"{mac},{address}\n")
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -19,6 +20,12 @@ DEADLINE = 900
 
 def address(last):
     return f"10.213.0.{last}"
+
+
+def answers(host, port):
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((host, port)) == 0
 
 
 def run(argv, *, cwd=ROOT, seconds=DEADLINE, stdin="", log=None):
@@ -82,6 +89,7 @@ class Stack:
         }
         self.outputs = []
         self.kubeconfig = folder / "kubeconfig"
+        self.kubectl_options = []
 
     @property
     def masters(self):
@@ -167,9 +175,9 @@ class Stack:
         finally:
             settings.unlink()
 
-    def up(self):
+    def up(self, *flags):
         """Applies the edit, and makes sure that nothing is left to do."""
-        output = succeeded(self.pulumi("up", "--yes", "--skip-preview"))
+        output = succeeded(self.pulumi("up", "--yes", "--skip-preview", *flags))
         succeeded(self.pulumi("up", "--yes", "--skip-preview", "--expect-no-changes"))
         self.save_kubeconfig()
         return output
@@ -204,7 +212,7 @@ class Stack:
         self.kubeconfig.write_text(self.stack_command("output", output, "--show-secrets"))
 
     def try_kubectl(self, *args, stdin=""):
-        options = ["--kubeconfig", str(self.kubeconfig)]
+        options = ["--kubeconfig", str(self.kubeconfig), *self.kubectl_options]
         return run([environment.COMMANDS / "kubectl.real", *options, *args], stdin=stdin, seconds=200)
 
     def kubectl(self, *args, stdin=""):

@@ -1,18 +1,21 @@
 """One VM is the only way in, as a bastion, and the only way out, as a proxy. The mirror lies beyond it."""
 
+import asyncio
+import base64
+import contextlib
 import json
 import os
-import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import asyncssh
 import pytest
 from tests.e2e import workloads
-from tests.e2e.stack import address, eventually, run, succeeded
+from tests.e2e.stack import address, answers, eventually, run, succeeded
 
-from kubewright_lab import addresses, certificates, walls, workshop
+from kubewright_lab import addresses, certificates, environment, machine, walls, workshop
 
 pytestmark = pytest.mark.e2e
 
@@ -21,6 +24,16 @@ MIRROR_PORT = 18444
 MIRROR = f"host.lab:{MIRROR_PORT}"
 MIRROR_PASSWORD = "mirror's p@ss:w/rd $HOME #1%"
 PROXY_PASSWORD = "proxy-password"  # tinyproxy's config takes no punctuation.
+# As they are, in a URL, and in an Authorization header.
+SECRETS = [
+    form
+    for password in (MIRROR_PASSWORD, PROXY_PASSWORD)
+    for form in (
+        password,
+        "%" + password.encode().hex("%"),
+        base64.b64encode(f"nodes:{password}".encode()).decode(),
+    )
+]
 TINYPROXY = f"""\
 User tinyproxy
 Group tinyproxy
@@ -30,12 +43,6 @@ LogFile "/var/log/tinyproxy/tinyproxy.log"
 LogLevel Connect
 BasicAuth nodes {PROXY_PASSWORD}
 """
-
-
-def listens(host, port):
-    with socket.socket() as probe:
-        probe.settimeout(2)
-        return probe.connect_ex((host, port)) == 0
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +76,24 @@ def mirror_log(bare):
             server.terminate()
 
 
+@contextlib.contextmanager
+def tunnel(key, host_key, *target):
+    """The operator's own `ssh -L`, for kubectl."""
+
+    async def forward():
+        known = ([asyncssh.import_public_key(host_key)], [], [])
+        jump = await asyncssh.connect(
+            DOOR, username="jump", client_keys=[key], known_hosts=known, config=None
+        )
+        return await jump.forward_local_port("127.0.0.1", 0, *target)
+
+    loop = asyncio.new_event_loop()
+    port = loop.run_until_complete(forward()).get_port()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    yield port
+    loop.call_soon_threadsafe(loop.stop)
+
+
 @pytest.fixture(scope="module")
 def door(bare):
     """Debian's tinyproxy and OpenSSH. The bastion's account can forward, and has no shell."""
@@ -88,6 +113,9 @@ def door(bare):
     bare.set_secret("bastionPrivateKey", key.export_private_key().decode())
     walls.hide_nodes(but_for=DOOR)
     walls.close_mirror(but_for=DOOR)
+    with tunnel(key, host_key, address(10), 6443) as port:
+        bare.kubectl_options = [f"--server=https://127.0.0.1:{port}", f"--tls-server-name={address(10)}"]
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -96,8 +124,13 @@ def stack(bare, mirror_log, door):
     return bare
 
 
+def files_with_secrets(vm, *as_user):
+    folders = ["/etc", "/home", "/root", "/tmp", "/var/lib/kubewright", "/var/log", "/var/tmp"]
+    return machine.run(vm, [*as_user, "grep", "-rlsF", "--file=-", *folders], "\n".join(SECRETS)).stdout
+
+
 def test_the_bastion_is_the_only_way_in(stack):
-    assert not any(listens(*target) for target in [(address(11), 22), (address(21), 22), (address(10), 6443)])
+    assert not any(answers(*target) for target in [(address(11), 22), (address(21), 22), (address(10), 6443)])
     assert stack.ready_nodes() == ["cp1", "w1"]
     assert all(node["ready"] for node in stack.status()["nodes"].values())
 
@@ -121,16 +154,32 @@ def test_the_proxy_and_the_mirror_do_ask_for_their_passwords(stack):
 
 
 def test_no_password_is_in_the_output_the_state_guestinfo_or_a_file_that_all_can_read(stack):
-    guestinfo = [stack.on(node, "cat /var/lib/cloud/instance/user-data.txt") for node in ("cp1", "w1")]
-    journals = [stack.on(node, "journalctl --output cat") for node in ("cp1", "w1")]
-    text = "\n".join([*stack.outputs, stack.stack_command("export"), *guestinfo, *journals])
-    assert PROXY_PASSWORD not in text
-    assert "p@ss" not in text
-    as_nobody = "setpriv --reuid nobody --clear-groups"
-    search = f"grep -rlsF -e {PROXY_PASSWORD} -e p@ss /etc /run /usr/local/etc"
-    assert stack.try_on("cp1", f"{as_nobody} {search}").stdout == ""
-    assert PROXY_PASSWORD not in stack.on("cp1", f"{as_nobody} systemctl show containerd docker kubelet")
-    assert PROXY_PASSWORD not in json.dumps(stack.get("pods,configmaps", "--all-namespaces"))
+    as_nobody = "setpriv --reuid nobody --regid nogroup --clear-groups"
+    on_nodes = [
+        "cat /var/lib/cloud/instance/user-data.txt",
+        "journalctl --output cat",
+        f"{as_nobody} systemctl show containerd docker kubelet",
+    ]
+    texts = [
+        *stack.outputs,
+        stack.stack_command("export"),
+        json.dumps(stack.get("pods,configmaps", "--all-namespaces")),
+        *(stack.on(node, script) for node in ("cp1", "w1") for script in on_nodes),
+    ]
+    assert not [secret for secret in SECRETS for text in texts if secret in text]
+    assert files_with_secrets(stack.vm("cp1")) != ""
+    assert files_with_secrets(stack.vm("cp1"), *as_nobody.split()) == ""
+
+
+@pytest.mark.slow
+def test_a_template_is_preloaded_through_the_proxy_and_keeps_no_password(stack):
+    script = succeeded(run(["kubewright", "preload", "node", "--config-file", stack.save_config()]))
+    passwords = {"MIRROR": MIRROR_PASSWORD, "PROXY": PROXY_PASSWORD}
+    exports = environment.exports({f"KUBEWRIGHT_{key}_PASSWORD": value for key, value in passwords.items()})
+    workshop.start_vm("builder")
+    workshop.run("builder", exports + script)
+    assert "kube-proxy" in workshop.run("builder", "grep -ao kube-proxy /var/lib/containerd/*bolt/meta.db")
+    assert files_with_secrets("builder") == ""
 
 
 def test_a_bastion_with_another_key_is_refused(stack):

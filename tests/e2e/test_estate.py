@@ -1,14 +1,13 @@
-"""One cluster in a mixed estate: two Debian releases, two firewalls, two port groups, and DHCP."""
+"""One cluster in a mixed estate: two Debian releases, two firewalls, two port groups, DHCP, an etcd disk."""
 
 import json
-import socket
 
 import pytest
 import yaml
 from tests.e2e import workloads
-from tests.e2e.stack import address, eventually
+from tests.e2e.stack import address, answers, eventually
 
-from kubewright_lab import addresses, supply, walls, workshop
+from kubewright_lab import addresses, gateway, supply, walls, workshop
 from kubewright_lab.vcenter import VCenter
 
 pytestmark = pytest.mark.e2e
@@ -31,6 +30,7 @@ def stack(new_stack, project):
     stack.config["docker"] = False
     stack.config["placement"].update(template="debian-12-firewalld", extraPortGroups=["backend"])
     stack.masters["nodes"]["cp1"] = {"address": address(11), "extraAddresses": {"backend": "10.213.1.11/24"}}
+    stack.masters["etcdDiskGib"] = 8
     stack.pools["named"] = {"machine": "guarded", "memoryGib": 6, "nodes": {"w2": "dhcp"}}
     stack.up()
     return stack
@@ -40,12 +40,6 @@ def cards(stack, node):
     """The addresses of the first card and of the second, without the floating one."""
     links = {link["ifname"]: link for link in json.loads(stack.on(node, "ip -json -4 address"))}
     return [links[name]["addr_info"][0]["local"] for name in ("ens192", "ens224")]
-
-
-def answers(host, port):
-    with socket.socket() as probe:
-        probe.settimeout(2)
-        return probe.connect_ex((host, port)) == 0
 
 
 def test_debian_12_runs_beside_13(stack):
@@ -83,6 +77,17 @@ def test_the_second_card_carries_no_route_name_server_or_cluster_traffic(stack):
     assert stack.on("w1", "ssh-keyscan -t ed25519 10.213.1.11")
 
 
+def assert_etcd_has_its_own_disk(stack, master):
+    data = "$(source /etc/etcd/etcd.conf; echo $ETCD_DATA_DIR)/member/snap/db"
+    found = stack.on(master, f"findmnt --noheadings --bytes --output SOURCE,SIZE --target {data}")
+    disk, size = found.split()
+    assert (disk, round(int(size) / 2**30)) == ("/dev/sdb", 8)
+
+
+def test_etcd_keeps_its_data_on_its_own_disk(stack):
+    assert_etcd_has_its_own_disk(stack, "cp1")
+
+
 def test_the_firewalls_stay_on_and_open_only_what_the_cluster_needs(stack):
     assert stack.on("cp1", "firewall-cmd --state") == stack.on("w1", "firewall-cmd --state") == "running"
     assert "Status: active" in stack.on("w2", "ufw status")
@@ -106,7 +111,7 @@ def test_a_node_port_passes_the_firewalls_even_after_a_reload(stack):
     workloads.assert_network_works(stack, *NODES)
 
 
-def test_a_reboot_keeps_every_address(stack):
+def test_a_reboot_keeps_every_address_and_etcds_disk(stack):
     def boots():
         return {node["status"]["nodeInfo"]["bootID"] for node in stack.nodes().values()}
 
@@ -115,19 +120,60 @@ def test_a_reboot_keeps_every_address(stack):
     stack.power("power_on", *NODES)
     eventually(lambda: not boots() & old_boots and stack.ready_nodes() == NODES)
     assert {node: cards(stack, node) for node in NODES} == before
+    assert_etcd_has_its_own_disk(stack, "cp1")
     workloads.assert_network_works(stack, *NODES)
     stack.refresh()
     assert stack.pulumi("preview", "--expect-no-changes").returncode == 0
 
 
 def test_the_first_step_refuses_what_would_break_later(stack):
-    keep_id = "cloud-init clean; rm /etc/netplan/*; touch --date yesterday /etc/machine-id"
-    workshop.bake("debian-13-used", keep_id)
-    workshop.start_vm("stranger", address(32))
+    workshop.bake("debian-13-used", "cloud-init clean; rm /etc/netplan/*; touch -d yesterday /etc/machine-id")
     walls.block_port(address(11), "tcp", 6443)
-    stack.pools["used"] = {"placement": {"template": "debian-13-used"}, "nodes": {"twin": address(31)}}
+    squatter = {"address": address(32), "extraAddresses": {"backend": "10.213.1.1/24"}}
+    stack.pools["used"] = {"template": "debian-13-used", "nodes": {"twin": address(31)}}
+    stack.pools["new"] = {"template": "debian-13", "nodes": {"squatter": squatter, "walled": address(33)}}
     output = stack.up_fails("--continue-on-error")
-    print(output)
+    walls.remove_all()
+    del stack.pools["used"], stack.pools["new"]
+
+    for node, cause in {
+        "twin": "the machine-id is the template's",
+        "squatter": "10.213.1.1 is taken by the machine with the MAC address 02:00:00:00:00:02",
+        "walled": f"TCP port 6443 of cp1 ({address(11)}) is blocked",
+    }.items():
+        assert any(f"{node}: " in line and cause in line for line in output.splitlines()), output
+        assert stack.on(node, "find /opt /etc/kubernetes /usr/local/bin -type f || true") == ""
+    stack.up()
+    assert list(stack.machines()) == stack.ready_nodes() == NODES
+
+
+@pytest.mark.slow
+def test_a_worker_follows_its_lease_to_a_new_address(stack):
+    gateway.reserve(stack.on("w2", "cat /sys/class/net/ens192/address"), address(199))
+    stack.power("power_off", "w2")
+    stack.power("power_on", "w2")
+    eventually(lambda: stack.on("w2", f"ip address show to {address(199)}"))
+    eventually(lambda: stack.pulumi("refresh", "--preview-only", "--expect-no-changes").returncode)
+    stack.up("--refresh")
+    assert stack.nodes()["w2"]["status"]["addresses"][0]["address"] == address(199)
+    assert stack.kubectl("logs", "client-w2") == "client-w2 is here\n"
+    workloads.assert_network_works(stack, *NODES)
+
+
+@pytest.mark.slow
+def test_etcd_and_the_floating_address_pass_both_firewalls(stack):
+    masters = ["cp1", "cp2", "cp3"]
+    stack.masters["template"] = "debian-13-ufw"
+    stack.masters["nodes"] |= {"cp2": address(12), "cp3": address(13)}
+    stack.up()
+    assert stack.healthy_members("cp1") == masters
+    assert_etcd_has_its_own_disk(stack, "cp3")
+    assert stack.holders(masters) == ["cp1"]
+    stack.power("power_off", "cp1")
+    eventually(lambda: len(stack.holders(masters[1:])) == 1)
+    stack.power("power_on", "cp1")
+    eventually(lambda: stack.healthy_members("cp1") and stack.on("cp1", "systemctl is-active keepalived"))
+    eventually(lambda: len(stack.holders(masters)) == 1, 20)
 
 
 def test_destroy_leaves_no_vm(stack):
