@@ -54,7 +54,7 @@ def bare(new_stack):
 def mirror_log(bare):
     """Fills a mirror from the lab's, and serves it with TLS and a password."""
     folder, tls, log = (bare.folder / name for name in ("mirror", "tls", "mirror.log"))
-    wanted = ["--config-file", bare.save_config(), "--image", workloads.IMAGE]
+    wanted = ["--config-file", bare.save_config(), "--image", workloads.IMAGE, "--skip", "github.com/pulumi/"]
     succeeded(run(["kubewright", "mirror", folder, *wanted, "--from", bare.config["mirrors"]["files"]]))
     certificates.issue(tls, "host.lab")
     serve = ["--serve", f"{addresses.HOST}:{MIRROR_PORT}", "--user", "nodes"]
@@ -193,9 +193,12 @@ def test_a_bastion_with_another_key_is_refused(stack):
     stack.config["bastion"]["hostKey"] = pinned
 
 
-def test_a_worker_retires_and_the_cluster_is_destroyed_through_the_bastion(stack):
+def test_a_worker_an_addon_and_then_the_cluster_are_removed_through_the_bastion(stack):
     stack.kubectl("delete", "pods,deployments", "--all", "--wait=false")
+    assert "kube-router" in stack.kubectl("get", "daemonsets", "--all-namespaces")
+    stack.config["addons"] = {"kubeRouter": False}
     stack.up()
-    assert list(stack.nodes()) == list(stack.machines()) == ["cp1"]
+    assert list(stack.nodes()) == ["cp1"] and "w1" not in stack.machines()
+    assert "kube-router" not in stack.kubectl("get", "daemonsets", "--all-namespaces")
     stack.destroy()
     assert stack.machines() == {}
