@@ -11,13 +11,18 @@ from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse_stack
 
 
+def project_folder() -> Path:
+    """Where Pulumi.yaml is. An older language host, such as the lab's, does not say, but starts us there."""
+    return Path(pulumi.get_root_directory() or Path.cwd())
+
+
 def spec_from_config() -> Spec:
     # pulumi.Config cannot list keys, so it would never notice a misspelt one.
     values = config.get_config_env() | config.CONFIG.get()
     if values.get("vsphere:allowUnverifiedSsl") == "true":
         pulumi.warn("vsphere:allowUnverifiedSsl: vCenter's certificate is not checked. Trust its CA instead.")
     try:
-        machines, problems = catalogue.read(catalogue.beside_stacks(Path(pulumi.get_root_directory())))
+        machines, problems = catalogue.read(catalogue.beside_stacks(project_folder()))
         return parse_stack(
             values, [key for key in values if config.is_config_secret(key)], problems, machines
         )
