@@ -12,8 +12,6 @@ from kubewright_cli import stack as s
 if TYPE_CHECKING:
     from kubewright.operations.stack import Stack
 
-ConfigFile = Annotated[Path | None, typer.Option(help="The stack file, if `pulumi` needs to be told.")]
-
 _CONSEQUENCES = {
     "ca": "ca: every kubeconfig stops working, and the stack exports a new one.",
     "service-account": "service-account: tokens that are kept outside the cluster stop working.",
@@ -32,7 +30,7 @@ def rotate(
     yes: s.Yes = False,
     stack: s.StackName = None,
     cluster: s.ClusterName = None,
-    config_file: ConfigFile = None,
+    config_file: s.ConfigFile = None,
 ) -> None:
     """Replace keys with no outage, in three updates. After an interruption, run it again.
 
@@ -100,7 +98,7 @@ def recreate(
     yes: s.Yes = False,
     stack: s.StackName = None,
     cluster: Annotated[str, typer.Option(help="The component's name in the program.")] = "k8s",
-    config_file: ConfigFile = None,
+    config_file: s.ConfigFile = None,
 ) -> None:
     """For a cluster whose stack is lost: build a new stack on its keys, so that its snapshots restore.
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -22,6 +23,7 @@ StackName = Annotated[
 ClusterName = Annotated[
     str | None, typer.Option("--cluster", help="The component's name, if the stack has several clusters.")
 ]
+ConfigFile = Annotated[Path | None, typer.Option(help="The stack file, if `pulumi` needs to be told.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

@@ -210,7 +210,7 @@ def test_the_cluster_comes_back_unaided_after_a_power_cycle(dev):
 def test_destroy_leaves_nothing_though_every_node_is_dead(dev):
     dev.power("power_off", *NODES)
     dev.power("delete", "cp2")
-    in_a_shell("pulumi refresh --yes --skip-preview; pulumi destroy --yes --skip-preview")
+    in_a_shell("pulumi destroy --yes --skip-preview")
     dev.kubeconfig.unlink()
     with VCenter() as vcenter:
         assert (vcenter.machines(), vcenter.folders(), vcenter.rules()) == ([], [], {})
