@@ -15,8 +15,10 @@ from kubewright.plan.order import Phase, Task, order
 from kubewright.plan.planner import plan
 from kubewright.problems import Refused
 from kubewright.render.addons import refuse_clashes
+from kubewright.render.addons.objects import Object
 from kubewright.render.text import kubeconfig
 from kubewright.request import Request
+from kubewright.resources import machine_controller
 from kubewright.resources.addons import Addons
 from kubewright.resources.base import After, Context, secret
 from kubewright.resources.checkpoints import Checkpoints
@@ -56,10 +58,13 @@ class Cluster(pulumi.ComponentResource):
         super().__init__(CLUSTER_TYPE, name, None, opts)
         try:
             context = self._planned(name, args)
-            machines = Machines(context, look_up(context.plan, self), self)
+            machines = Machines(context, inventory := look_up(context.plan, self), self)
+            more = machine_controller.addon(context, machines, inventory)
+            refuse_clashes(context.plan, more)
         except Refused as refusal:
             raise pulumi.RunError(refusal.report(f"The config of cluster {name}")) from None
-        self._declare(context, machines)
+        self._declare(context, machines, more)
+        machine_controller.check_in_preview(context)
         self.register_outputs({"kubeconfig": self.kubeconfig, "endpoint": self.endpoint, "nodes": self.nodes})
 
     def _planned(self, name: str, args: ClusterArgs) -> Context:
@@ -73,7 +78,6 @@ class Cluster(pulumi.ComponentResource):
         planned = plan(
             deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys, trust.seal, own
         )
-        refuse_clashes(planned)
         for warning in [
             *warnings(spec, date.today()),
             *words.cautions(planned, rotating=request.keys is not None),
@@ -83,7 +87,7 @@ class Cluster(pulumi.ComponentResource):
             pulumi.info(f"Plan: {words.summary(planned)}.", self)
         return Context(name, state, planned, trust)
 
-    def _declare(self, context: Context, machines: Machines) -> None:
+    def _declare(self, context: Context, machines: Machines, more: Mapping[str, list[Object]]) -> None:
         """One resource for each task of plan/order.py, waiting for those that the order names."""
         cluster, authority = context.plan.cluster, context.trust.bundle("kubernetes-ca")
         credentials, checkpoints = Credentials(context, self), Checkpoints(context, machines, self)
@@ -103,7 +107,7 @@ class Cluster(pulumi.ComponentResource):
         def declare(task: Task, after: After) -> After:
             if task.phase is Phase.ADDONS:
                 access = admin_once(Phase.SERVING, context.api_tunnel())
-                return addons.apply(access, after, made[Task(Phase.BEGIN)][0])
+                return addons.apply(access, after, made[Task(Phase.BEGIN)][0], more)
             if task.node is None:
                 return [checkpoints.of_cluster(task.phase, after or credentials.stashes)]
             node = context.plan.changes[task.node]

@@ -27,6 +27,12 @@ class Pair(NamedTuple):
     private: str
 
 
+class Token(NamedTuple):
+    """A bearer token, for a holder that can sign no certificate."""
+
+    text: str
+
+
 def authority(name: str) -> Pair:
     key, subject = _new_key(), _subject(name, [])
     return Pair(_signed(subject, key, subject, key, AUTHORITY_LIFE, None), _pem(key))

@@ -14,6 +14,7 @@ from kubewright.spec.model import Spec
 from kubewright.trust import Trust, labels
 
 CLUSTER_TYPE = "kubewright:index:Cluster"
+WORKER_TYPE = "kubewright:index:Worker"  # One of the machine controller's, in a stack of its own.
 ADMIN = "admin.1"
 
 
@@ -29,14 +30,16 @@ def credential_name(cluster: str, label: str) -> str:
 class State:
     """The outputs of one cluster's resources. Secrets come unwrapped: wrap again what is taken from here."""
 
-    def __init__(self, cluster: str, resources: Mapping[str, Mapping[str, Any]]) -> None:
-        """`resources` are the whole stack's, by URN."""
+    def __init__(
+        self, cluster: str, resources: Mapping[str, Mapping[str, Any]], top: str = CLUSTER_TYPE
+    ) -> None:
+        """`resources` are the whole stack's, by URN. `top` is the type of the component."""
         self._cluster = cluster
         self._outputs: dict[str, dict[str, Any]] = {}
         self._object_types: dict[str, list[str]] = {}  # Apart, since a user's object can have any name.
         for urn, resource in resources.items():
             name, kind = urn.rpartition("::")[2], resource["type"]
-            if f"{CLUSTER_TYPE}$" not in urn or kind.startswith("kubewright:"):
+            if f"{top}$" not in urn or kind.startswith("kubewright:"):
                 continue
             if kind.startswith("kubernetes:"):
                 self._object_types.setdefault(name, []).append(kind)
@@ -101,7 +104,10 @@ class State:
         return self._of(task).get("input")
 
     def _node(self, name: str) -> r.DeployedNode:
-        node = r.DeployedNode(r.NodeRecord.model_validate(self._stashed(Task(Phase.RECORD, name))))
+        return self.node_with(name, r.NodeRecord.model_validate(self._stashed(Task(Phase.RECORD, name))))
+
+    def node_with(self, name: str, begun: r.NodeRecord) -> r.DeployedNode:
+        node = r.DeployedNode(begun)
         if vm := self._of(Task(Phase.MACHINE, name)):
             own_disk = next(disk for disk in vm["disks"] if disk["label"] == "disk0")
             birth = r.Birth.model_validate_json(vm["replaceTrigger"])

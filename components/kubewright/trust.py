@@ -126,7 +126,7 @@ class Trust:
         """The lasting host key of the VM that update number `born` made for a node."""
         return pki.ed25519_ssh_key(_derive(self.in_use("host-key-seed"), f"host/{node}/{born}"))
 
-    def join_credential(self, node: str) -> Pair:
+    def join_credential(self, node: str) -> Pair | pki.Token:
         """Lets a kubelet ask for its own certificate, under this one name, for a few minutes."""
         return self.user_credential(f"system:node:{node}", ["system:nodes"], JOIN_LIFE)
 
@@ -134,6 +134,11 @@ class Trust:
         """A kubelet's first. It has just the names that the kubelet would ask for, so it asks for none."""
         issuer = self.in_use("kubernetes-ca")
         return pki.server(issuer, f"system:node:{node}", ["system:nodes"], life, node, address)
+
+    def serving_chain(self, node: str, address: str, life: timedelta) -> str:
+        """As the kubelet's file has it."""
+        serving = self.serving_credential(node, address, life)
+        return serving.public + self.bridge + serving.private
 
     def user_credential(self, name: str, groups: Sequence[str], life: timedelta) -> Pair:
         return pki.client(self.in_use("kubernetes-ca"), name, groups, life)

@@ -14,4 +14,5 @@ LEASED = range(200, 240)
 VCENTER_HOST = "127.0.0.1"
 VCENTER_PORT = 18443
 VCENTER_USER = "lab"
+CONTROLLER_USER = "controller"  # A second account, with the same password and rights.
 VCENTER_PASSWORD = "kubewright-lab-password"

@@ -45,7 +45,10 @@ def issue(folder: Path = FOLDER, name: str = "localhost") -> None:
         .sign(ca_key, hashes.SHA256())
         .public_bytes(Encoding.PEM)
     )
-    names = [x509.IPAddress(IPv4Address(addresses.VCENTER_HOST)), x509.DNSName(name)]
+    names = [
+        *(x509.IPAddress(IPv4Address(at)) for at in (addresses.VCENTER_HOST, addresses.HOST)),
+        x509.DNSName(name),
+    ]
     certificate = (
         _builder("Kubewright lab vCenter", key, ca_key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)

@@ -19,6 +19,15 @@ use_certificate() {
   ln -sfn "$PKI/kubelet-$1-first.pem" "$PKI/kubelet-$1-current.pem"
 }
 
+# The machine controller has none to give. A kubelet that starts without one asks the cluster.
+replace_serving_certificate() {
+  if [[ -s files/serving.pem ]]; then
+    use_certificate server <files/serving.pem
+  else
+    rm -f "$STATE/applied/kubelet" "$PKI/kubelet-server-current.pem"
+  fi
+}
+
 issue_own_certificate() {
   issue "$KUBERNETES/pki/ca" kubelet "/O=system:nodes/CN=system:node:$NODE" clientAuth
   cat kubelet.crt kubelet.key | use_certificate client
@@ -41,7 +50,7 @@ join() {
 run_kubelet() {
   put "$KUBERNETES/pki/ca.crt" 600
   put "$KUBERNETES/kubelet.conf" 600
-  if "$1" || ! has_certificate server; then use_certificate server <files/serving.pem; fi
+  if "$1" || ! has_certificate server; then replace_serving_certificate; fi
   if "$1" || ! has_certificate client; then
     if input_is_true master; then issue_own_certificate; else join; fi
   fi

@@ -8,7 +8,9 @@ from kubewright.render.node import cordon, uncordon
 _NOTICING_SECONDS = 70  # Kubernetes waits 50 for a heartbeat, and its controller may first have to move.
 
 
-async def drain(api: Api, name: str, seconds: int, *, silent: bool) -> None:
+async def drain(
+    api: Api, name: str, seconds: int, *, silent: bool, then: str = "run `pulumi up` again"
+) -> None:
     """Raises Failure, with the node uncordoned, if pods or their volumes remain at the deadline.
 
     A `silent` node does not answer over SSH, and may have died too recently for Kubernetes to know.
@@ -30,7 +32,7 @@ async def drain(api: Api, name: str, seconds: int, *, silent: bool) -> None:
         raise Failure(
             f"{name} cannot be drained, and is uncordoned again: "
             f"{'; '.join(causes) or result.stderr.strip()}. "
-            "Mend that, or raise drainTimeoutSeconds, and run `pulumi up` again."
+            f"Mend that, or raise drainTimeoutSeconds, and {then}."
         )
 
 

@@ -9,6 +9,7 @@ from kubewright.live.failure import Failure
 from kubewright.plan.inside import UNINITIALIZED
 from kubewright.render.addons import cloud_provider, csi_pods
 from kubewright.render.addons.objects import NAMESPACE, Object
+from kubewright.render.node import is_of_machine
 
 _STALLED_SECONDS = 300
 _WORKLOADS = {
@@ -53,7 +54,8 @@ def shortfalls(
             yield f"node {name} has not registered"
         elif network and not is_ready(nodes[name]):
             yield f"node {name} is not Ready ({ready_condition(nodes[name]).get('message')})"
-    alive = {name: node for name, node in nodes.items() if name not in dead}
+    # The machine controller's nodes come and go as an update waits, and it waits for them itself.
+    alive = {name: node for name, node in nodes.items() if name not in dead and not is_of_machine(node)}
     if cloud_provider.NAME in workloads:
         yield from _not_admitted(alive)
     pods = [item for item in objects if item["kind"] == "Pod" and "deletionTimestamp" not in item["metadata"]]

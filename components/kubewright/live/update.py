@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from kubewright.live import claims, keys, lock, settling
+from kubewright.live import claims, keys, lock, machines, settling
 from kubewright.live.backups import LOCAL_ONLY
 from kubewright.live.failure import Failure, Unreachable
 from kubewright.live.readiness import system_workloads, wait_until_ready
@@ -34,6 +34,9 @@ class Update:
             raise Failure(reason)
         if inside.drops_csi(plan):
             await claims.require_none(self._site.api)
+        if problems := await machines.problems(plan, self._site.api):
+            raise Failure("\n".join(map(str, problems)))
+        await machines.await_keys(plan, self._site.api)
         await keys.stop_needing_old(self._site, plan.drops_keys)
 
     async def prepare(self) -> None:

@@ -16,7 +16,7 @@ from kubewright.operations.stack import Report, Stack
 from kubewright.render.addons import LABEL
 from kubewright.render.control_plane import ENCRYPTION, cluster_job, encryption_config
 from kubewright.render.etcd import CTL, RESTORING
-from kubewright.render.node import STATUS
+from kubewright.render.node import STATUS, is_of_machine
 
 _ADDON_KINDS = (
     "daemonsets,deployments,services,configmaps,poddisruptionbudgets,"
@@ -53,7 +53,7 @@ async def _nodes(site: Site, report: Report) -> list[str]:
     ranges = {}
     for node in await site.api.items("nodes"):
         ranges[name := node["metadata"]["name"]] = node["spec"].get("podCIDR", "")
-        if STATUS in annotations(node) and name not in known:
+        if STATUS in annotations(node) and name not in known and not is_of_machine(node):
             await site.api.delete("node", name)
 
     async def bring_back(host: Host) -> None:

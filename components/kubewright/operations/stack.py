@@ -15,16 +15,14 @@ Report = Callable[[str], None]
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"  # Pulumi's marks
 
 
-def _revealed(value: dict[str, Any]) -> Any:
-    return (
-        json.loads(value["plaintext"], object_hook=_revealed) if value.get(_SIGNATURE) == _SECRET else value
-    )
+def revealed(value: dict[str, Any]) -> Any:
+    return json.loads(value["plaintext"], object_hook=revealed) if value.get(_SIGNATURE) == _SECRET else value
 
 
 class Stack:
     def __init__(self, export: str, cluster: str | None = None) -> None:
         """`cluster` is the component's name, and is needed only where a stack has several."""
-        listed = json.loads(export, object_hook=_revealed)["deployment"].get("resources") or []
+        listed = json.loads(export, object_hook=revealed)["deployment"].get("resources") or []
         self._resources = {resource["urn"]: resource for resource in listed if not resource.get("delete")}
         names = [_name(item) for item in self._resources.values() if item["type"] == CLUSTER_TYPE]
         if len(matches := [name for name in names if cluster in (None, name)]) != 1:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from kubewright.plan.model import Plan
 from kubewright.plan.records import ClusterRecord, Inside, digest
 from kubewright.problems import Problem
+from kubewright.spec.machine_controller import ADDON as CONTROLLER
 from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 
@@ -24,6 +25,9 @@ def record(
         settings[CLOUD_PROVIDER] = digest([spec.cloud_account.model_dump(), ground])
     if spec.addons.vsphere_csi:
         settings[CSI] = digest(spec.storage.model_dump(exclude_defaults=True))
+    if spec.addons.machine_controller:
+        given = [spec.machine_controller, *spec.named_machines]
+        settings[CONTROLLER] = digest([section.model_dump(exclude_defaults=True) for section in given])
     if spec.oidc.roles:
         settings[_LOG_IN] = digest([spec.oidc.roles, spec.oidc.groups_prefix])
     marks = last.inside.manifests if last and manifests is None else {}
@@ -108,6 +112,7 @@ def changes(was: ClusterRecord, wanted: ClusterRecord) -> Iterator[tuple[str, li
     names = {
         CLOUD_PROVIDER: "the cloud provider's settings" * (CLOUD_PROVIDER in kept),
         CSI: "the StorageClass" * (CSI in kept),
+        CONTROLLER: "the machine controller's settings" * (CONTROLLER in kept),
         _LOG_IN: "the roles of OIDC groups",
     }
     yield (

@@ -50,11 +50,10 @@ def credentials(plan: Plan, node: Change, trust: Trust) -> dict[str, str]:
     address, authority = plan.address(node), trust.bundle("kubernetes-ca")
     # A master's own API server is never older than it is, and needs no floating address to be reached.
     server = f"{address}:6443" if node.master else plan.cluster.api_address
-    serving = trust.serving_credential(node.name, address, plan.spec.certificate_life)
     files = {
         "/etc/kubernetes/kubelet.conf": kubeconfig("kubelet", server, authority, _OWN_CREDENTIAL),
         "/etc/kubernetes/pki/ca.crt": authority,
-        "/serving.pem": serving.public + trust.bridge + serving.private,
+        "/serving.pem": trust.serving_chain(node.name, address, plan.spec.certificate_life),
     }
     if not node.master:
         files[_JOIN] = kubeconfig("kubelet", server, authority, trust.join_credential(node.name))

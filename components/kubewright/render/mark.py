@@ -4,12 +4,17 @@ from typing import NamedTuple
 
 # Not under `guestinfo.`, where the guest itself could rewrite it.
 KEY = "kubewright.mark"
+_LONGEST_NAME = 80  # vCenter's limit
 
 
 class Mark(NamedTuple):
     owner: str  # Random, since two stacks may have one name.
     own_disks: int
     vm_name: str  # A copy of the VM has its mark too, under another name or in another folder.
+
+
+def name_in_vcenter(cluster: str, *parts: str) -> str:
+    return "-".join([cluster, *parts])[-_LONGEST_NAME:]
 
 
 def mark(owner: str, vm_name: str, own_disks: int) -> dict[str, str]:

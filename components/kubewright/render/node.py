@@ -10,8 +10,13 @@ from kubewright.render.addons.objects import Object
 PREFIX = "kubewright.io/"
 CORDONED = f"{PREFIX}cordoned"  # Tells our cordon from somebody else's.
 STATUS = f"{PREFIX}instance-status"
+MACHINE_LABEL = f"{PREFIX}machine"  # On the nodes that are the machine controller's, and not the stack's.
 # No kubelet may set a label with this prefix, so the masters can hold a certificate request against it.
 ADDRESS_LABEL = "node-restriction.kubernetes.io/kubewright-address"
+
+
+def is_of_machine(node: Object) -> bool:
+    return MACHINE_LABEL in node["metadata"].get("labels", {})
 
 
 def taint(text: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from kubewright.pki import Pair
+from kubewright.pki import Pair, Token
 
 
 def yaml(*documents: Mapping[str, Any]) -> str:
@@ -24,10 +24,14 @@ def exec_start(program: str, flags: Mapping[str, str]) -> str:
     return "[Service]\nExecStart=\nExecStart=" + " \\\n  ".join([program, *words]) + "\n"
 
 
-def kubeconfig(name: str, server: str, authority: str, user: Pair | str, tunnel: str | None = None) -> str:
+def kubeconfig(
+    name: str, server: str, authority: str, user: Pair | Token | str, tunnel: str | None = None
+) -> str:
     """`user` is a credential, or the path of a file that holds both halves. `tunnel` leads to `server`."""
     if isinstance(user, str):
         credential = {"client-certificate": user, "client-key": user}
+    elif isinstance(user, Token):
+        credential = {"token": user.text}
     else:
         credential = {
             "client-certificate-data": base64_of(user.public),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from kubewright.plan import inside
+from kubewright.plan import inside, machine_controller
 from kubewright.plan.change import Change
 from kubewright.plan.order import Phase
 from kubewright.plan.records import digest
@@ -40,6 +40,8 @@ class Checkpoints(Part):
                 cluster.stored(),
                 plan.changes_members
                 or inside.drops_csi(plan)
+                or machine_controller.is_at_stake(plan)
+                or machine_controller.keys_to_await(plan) is not None
                 or bool(plan.drops_keys or self._machines.leftovers.cloning),
                 self._begin,
             ),

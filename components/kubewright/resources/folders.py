@@ -8,14 +8,9 @@ import pulumi_vsphere as vsphere
 
 from kubewright.plan.records import Location
 from kubewright.problems import Problem, Refused
+from kubewright.render.mark import name_in_vcenter
 from kubewright.resources.base import Context
 from kubewright.resources.leftovers import Leftovers
-
-_LONGEST_NAME = 80  # vCenter's limit
-
-
-def name_in_vcenter(cluster: str, *parts: str) -> str:
-    return "-".join([cluster, *parts])[-_LONGEST_NAME:]
 
 
 def path_of(cluster: str, location: Location) -> str:

@@ -11,8 +11,9 @@ from kubewright.plan.change import Change
 from kubewright.plan.order import Phase
 from kubewright.plan.records import Machine
 from kubewright.render.host import install_job
+from kubewright.render.mark import name_in_vcenter
 from kubewright.resources.base import After, Context, Part
-from kubewright.resources.folders import declare_folders, name_in_vcenter, path_of
+from kubewright.resources.folders import declare_folders, path_of
 from kubewright.resources.inventory import Inventory
 from kubewright.resources.leftovers import Leftovers
 from kubewright.resources.step import step

@@ -17,8 +17,8 @@ UNREAD = "a secret that only Pulumi can read"
 
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 DNS_NAME = rf"(?=[^/:]{{1,253}}(?:[/:]|$)){DNS_LABEL}(\.{DNS_LABEL})*"
-_LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"({DNS_NAME}/)?{_LABEL_WORD}"
+LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_KEY = rf"({DNS_NAME}/)?{LABEL_WORD}"
 _RELEASE = r"v?" + r"\.".join([r"(0|[1-9][0-9]{0,3})"] * 3)
 _PULUMIS_DATE = r"[0-9]{4}-[0-9-]{5} [0-9:.]+ [-+][0-9]{4} \S+"
 _OUR_MARKS = rf"(.*\.)?kubewright\.io/.*|{re.escape(MASTER_ROLE)}"
@@ -246,13 +246,13 @@ LabelKey = Annotated[
 LabelValue = Annotated[
     Text,
     matching(
-        f"({_LABEL_WORD})?",
+        f"({LABEL_WORD})?",
         "is not a label value. Use up to 63 letters, digits, '-', '_' and '.', with no sign at either end.",
     ),
 ]
 _NO_NAME = "is not a name. Use up to 63 letters, digits, '-', '_' and '.', with no sign at either end."
-LabelName = Annotated[Text, matching(_LABEL_WORD, _NO_NAME)]
-ZoneKey = Annotated[Key, matching(_LABEL_WORD, _NO_NAME)]
+LabelName = Annotated[Text, matching(LABEL_WORD, _NO_NAME)]
+ZoneKey = Annotated[Key, matching(LABEL_WORD, _NO_NAME)]
 # The most are beyond any real machine. vCenter may allow less.
 Cpus = Annotated[Number, at_least(1, "a machine needs a CPU", 1024)]
 Memory = Annotated[Number, at_least(2, "the system's own services need more", 16 * 1024)]
@@ -262,7 +262,7 @@ Port = Annotated[Number, at_least(1, "ports count from 1", 65535)]
 Taint = Annotated[
     Text,
     matching(
-        rf"{_LABEL_KEY}(=({_LABEL_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
+        rf"{_LABEL_KEY}(=({LABEL_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
         "is not a taint. Write KEY[=VALUE]:EFFECT, with NoSchedule, PreferNoSchedule or NoExecute.",
     ),
     reserved(f"({_OUR_MARKS})[=:].*", "this taint is Kubewright's own. Remove it, or use a key of your own."),

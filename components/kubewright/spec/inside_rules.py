@@ -94,13 +94,13 @@ RULES = [
 ]
 
 
-def cloud_account(given: Any, config: Mapping[str, Any], problems: list[Problem]) -> Any:
+def own_account(key: str, given: Any, config: Mapping[str, Any], problems: list[Problem]) -> Any:
     """With the vSphere provider's server, unless it names another."""
     if not (isinstance(given, Mapping) and given.get("user")):
         return given
     if str(given["user"]).lower() == str(config.get("vsphere:user")).lower():
         cause = "is vsphere:user, whose password would then lie in the cluster and can delete every VM."
-        problems.append(Problem("cloudAccount.user", f"{cause} Make an account for this alone."))
+        problems.append(Problem(f"{key}.user", f"{cause} Make an account for this alone."))
     server = given.get("server") or config.get("vsphere:vsphereServer")
     return {**given, "server": server}
 

@@ -13,6 +13,7 @@ from pydantic import Field, SecretStr
 
 from kubewright.spec import access, flags, inside
 from kubewright.spec import fields as f
+from kubewright.spec.machine_controller import MachineController
 from kubewright.spec.placement import ClusterPlacement, NamedMachine, Shape, Zone
 from kubewright.spec.section import Section
 
@@ -73,6 +74,7 @@ class Addons(Section):
     kured: bool = False
     vsphere_cloud_provider: bool = False
     vsphere_csi: bool = False
+    machine_controller: bool = False
 
 
 class VersionPins(Section):
@@ -162,6 +164,8 @@ class Spec(Section):
     cloud_account: inside.CloudAccount = Field(default_factory=inside.CloudAccount)
     cloud_password: Annotated[SecretStr, f.secret(1)] | None = None
     storage: inside.Storage = Field(default_factory=inside.Storage)
+    machine_controller: MachineController = Field(default_factory=MachineController)
+    machine_controller_password: Annotated[SecretStr, f.secret(1)] | None = None
     docker: bool = True
     versions: VersionPins = Field(default_factory=VersionPins)
     mirrors: access.Mirrors = Field(default_factory=access.Mirrors)

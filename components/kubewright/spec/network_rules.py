@@ -54,6 +54,12 @@ def _claims(spec: Spec) -> list[tuple[str, IPv4Address, str]]:
     return [(key, address, owner) for key, address, owner in claims if address]
 
 
+def taken_addresses(spec: Spec) -> dict[IPv4Address, str]:
+    """Each with its owner."""
+    servers = {address: f"a server in {key}" for key, address in _servers(spec)}
+    return servers | {address: owner for _, address, owner in _claims(spec)}
+
+
 def _remedy(spec: Spec) -> str:
     return f"Choose an unused address in {spec.network.subnet or 'network.subnet'}."
 

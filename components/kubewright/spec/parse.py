@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any, get_args
@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from kubewright.problems import Problem, Refused, refuse, shown
 from kubewright.spec.fields import UNREAD
-from kubewright.spec.inside_rules import cloud_account
+from kubewright.spec.inside_rules import own_account
 from kubewright.spec.layers import CATALOGUE
 from kubewright.spec.model import SECRET_KEYS, Spec
 from kubewright.spec.rules import RULES
@@ -23,6 +23,8 @@ NAMESPACE = "kubewright:"
 _PASSWORD = "vsphere:password"
 _HIDDEN = object()  # Stands in for a secret, so that no message can show it.
 _MACHINES = "namedMachines"
+
+Rule = Callable[[Spec], Iterator[Problem]]
 
 _REMEDIES = {
     "missing": "is required, and missing or empty. Set it.",
@@ -35,14 +37,14 @@ _REMEDIES = {
 }
 
 
-def parse(data: Mapping[str, Any]) -> Spec:
+def parse(data: Mapping[str, Any], rules: Sequence[Rule] = RULES) -> Spec:
     """Validate the keys under `kubewright:`, given without that prefix. Raises Refused."""
     try:
         spec = Spec.model_validate(data)
     except ValidationError as error:
         salvaged = Spec.model_validate(data, context=SALVAGE)
-        raise Refused([*_explain(error.errors()), *_broken_rules(salvaged)]) from None
-    refuse(_broken_rules(spec))
+        raise Refused([*_explain(error.errors()), *_broken_rules(salvaged, rules)]) from None
+    refuse(_broken_rules(spec, rules))
     return spec
 
 
@@ -71,7 +73,8 @@ def parse_stack(
     if _MACHINES in own:
         problems.append(Problem(_MACHINES, f"does not belong in a stack file. List them in {CATALOGUE}."))
     own[_MACHINES] = machines
-    own["cloudAccount"] = cloud_account(own.get("cloudAccount"), config, problems)
+    for key in ("cloudAccount", "machineController"):
+        own[key] = own_account(key, own.get(key), config, problems)
     exposed = "holds a `secure:` value, which would reach the state in clear. Set it without --secret."
     problems += [Problem(name, exposed) for name in hidden]
     try:
@@ -107,8 +110,8 @@ def _decoded(name: str, value: Any, problems: list[Problem]) -> Any:
     return value
 
 
-def _broken_rules(spec: Spec) -> Iterator[Problem]:
-    return (problem for rule in RULES for problem in rule(spec))
+def _broken_rules(spec: Spec, rules: Sequence[Rule]) -> Iterator[Problem]:
+    return (problem for rule in rules for problem in rule(spec))
 
 
 def _explain(errors: list[ErrorDetails]) -> list[Problem]:

@@ -6,14 +6,21 @@ from collections.abc import Iterator
 from datetime import date
 
 from kubewright.problems import Problem
-from kubewright.spec import access_rules, inside_rules, network_rules, placement_rules, versions
+from kubewright.spec import (
+    access_rules,
+    inside_rules,
+    machine_controller_rules,
+    network_rules,
+    placement_rules,
+    versions,
+)
 from kubewright.spec.fields import DNS_LABEL
 from kubewright.spec.model import Group, Spec, group_key
 from kubewright.spec.versions import minor, numbers
 
 MAX_NODES = 1000
 MAX_MASTERS = 7
-_LONGEST_NODE_NAME = 64 - len("system:node:")
+LONGEST_NODE_NAME = 64 - len("system:node:")
 
 
 def names_are_valid(spec: Spec) -> Iterator[Problem]:
@@ -33,9 +40,9 @@ def names_are_valid(spec: Spec) -> Iterator[Problem]:
 
 def node_names_fit_a_certificate(spec: Spec) -> Iterator[Problem]:
     for node in spec.nodes():
-        if _LONGEST_NODE_NAME < len(node.name) < 64:
+        if LONGEST_NODE_NAME < len(node.name) < 64:
             yield Problem(
-                node.key, f"is too long for a certificate. Use up to {_LONGEST_NODE_NAME} characters."
+                node.key, f"is too long for a certificate. Use up to {LONGEST_NODE_NAME} characters."
             )
 
 
@@ -157,6 +164,7 @@ RULES = [
     *placement_rules.RULES,
     *access_rules.RULES,
     *inside_rules.RULES,
+    *machine_controller_rules.RULES,
 ]
 
 

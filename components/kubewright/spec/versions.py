@@ -15,6 +15,8 @@ END_OF_LIFE = {
 # The oldest containerd that its makers list for each minor. Our config file needs 2.0 in any case.
 CONTAINERD_FLOOR = {33: "v2.0.4", 34: "v2.1.3", 35: "v2.1.5", 36: "v2.2.0", 37: "v2.3.0", 38: "v2.3.0"}
 
+KUBELET_SKEW = 3  # The minor versions that a kubelet may be behind the API server.
+
 ETCD_FLOOR = "v3.5.24"  # kubeadm's, for an etcd that it does not run itself
 
 RESTIC_FLOOR = "v0.17.1"  # the first whose exit codes tell a missing repository and a wrong passphrase

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/types"
 
 	// Clients such as the vSphere provider expect these endpoints on every vCenter.
 	_ "github.com/vmware/govmomi/lookup/simulator"
@@ -20,6 +21,8 @@ import (
 	_ "github.com/vmware/govmomi/vapi/simulator"
 	_ "github.com/vmware/govmomi/vsan/simulator"
 )
+
+const password = "kubewright-lab-password"
 
 func main() {
 	listen := flag.String("listen", "127.0.0.1:18443", "address to serve on")
@@ -57,7 +60,10 @@ func serve(listen, cert, key string) error {
 
 	// The port opens last, so a client that can connect finds the whole inventory.
 	model.Service.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	model.Service.Listen = &url.URL{Host: listen, User: url.UserPassword("lab", "kubewright-lab-password")}
+	model.Service.Listen = &url.URL{Host: listen, User: url.UserPassword("lab", password)}
+	model.Map().SessionManager().ValidLogin = func(login *types.Login) bool {
+		return (login.UserName == "lab" || login.UserName == "controller") && login.Password == password
+	}
 	model.Service.RegisterEndpoints = true
 	model.Service.NewServer()
 	log.Printf("serving https://%s/sdk", listen)
