@@ -40,4 +40,4 @@ def check_in_preview(context: Context) -> None:
             raise pulumi.RunError(Refused(problems).report(f"The config of cluster {context.name}"))
         return True
 
-    pulumi.Output.from_input(check())
+    _: pulumi.Output[bool] = pulumi.Output.from_input(check())  # The program waits for every Output.
