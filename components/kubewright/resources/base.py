@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import pulumi
+from pulumi.resource import DependencyResource
 
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
@@ -93,6 +94,14 @@ def before_change(name: str, action: Action | None) -> pulumi.ResourceHookBindin
     return pulumi.ResourceHookBinding(before_create=[hook], before_update=[hook])
 
 
+async def _by_urn(resources: After) -> After:
+    """The same edges for the engine, and the end of the SDK's search for cycles.
+
+    That search recurses through all that came before, for each edge, and overflows in a lane of 170 workers.
+    """
+    return [DependencyResource(urn) for resource in resources if (urn := await resource.urn.future())]
+
+
 def checkpoint(
     name: str,
     value: pulumi.Input[Any],
@@ -103,7 +112,8 @@ def checkpoint(
     protect: bool | None = None,
 ) -> pulumi.Stash:
     """Stores a value. When that is new or different, the action must succeed first."""
+    earlier: pulumi.Output[After] = pulumi.Output.from_input(_by_urn(after))
     options = pulumi.ResourceOptions(
-        parent=parent, depends_on=list(after), hooks=before_change(name, action), protect=protect
+        parent=parent, depends_on=earlier, hooks=before_change(name, action), protect=protect
     )
     return pulumi.Stash(name, input=value, opts=options)
