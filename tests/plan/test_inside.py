@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import pytest
 from tests.support.configs import built, config, planned
-from tests.support.inside import CA, CLOUD, CSI, OIDC, PASSWORD, without
+from tests.support.inside import CA, CLOUD, CSI, OIDC, PASSWORD, thing, without
 
 from kubewright.plan import inside, words
+from kubewright.plan.planner import outcome, plan
+from kubewright.plan.records import Deployed
 from kubewright.problems import Refused
 from kubewright.spec import inside_rules
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.parse import parse, parse_stack
 
 PROXY = {"proxy.url": "http://198.51.100.3:3128", "proxy.user": "k8s", "proxyPassword": "secret"}
@@ -131,6 +134,30 @@ def test_the_drivers_end_is_checked_also_after_an_update_that_did_not_finish():
     ]
     half_on = replace(built(config(CSI)), ready=built(config(CLOUD)).ready)
     assert inside.drops_csi(planned(config(CLOUD), half_on))
+
+
+def edit_of_manifests(before, after):
+    spec = parse(config())
+    running = outcome(plan(Deployed(), spec, manifests=[Manifest("m.yaml:1", before)]))
+    return words.summary(plan(running, spec, manifests=[Manifest("m.yaml:1", after)]))
+
+
+def test_a_claim_can_grow_and_is_never_replaced():
+    def claim(size, kind):
+        wanted = {"storageClassName": kind, "resources": {"requests": {"storage": size}}}
+        return thing("PersistentVolumeClaim", "data", spec=wanted)
+
+    assert (
+        edit_of_manifests(claim("1Gi", "a"), claim("2Gi", "a")) == "update PersistentVolumeClaim default/data"
+    )
+    assert keys(lambda: edit_of_manifests(claim("1Gi", "a"), claim("1Gi", "b"))) == ["manifests"]
+
+
+def test_an_object_moves_to_another_namespace_only_if_its_kind_is_known_to_have_them():
+    moved = edit_of_manifests(thing("ConfigMap", "a", "x"), thing("ConfigMap", "a", "y"))
+    assert moved == "create ConfigMap y/a; delete ConfigMap x/a"
+    issuers = [thing("ClusterIssuer", "a", place, api="shop.test/v1") for place in ("x", None)]
+    assert keys(lambda: edit_of_manifests(*issuers)) == ["manifests"]
 
 
 def test_no_record_holds_the_password():

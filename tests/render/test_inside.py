@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 from tests.support.configs import built, config, planned
@@ -100,6 +101,12 @@ def test_a_node_waits_only_for_a_cloud_provider_that_can_come(before, after, sta
     plan = planned(config(after), built(config(before)))
     patch = marks(plan, plan.changes["w1"], {"metadata": {}, "spec": {"taints": [WAITING]}})
     assert patch["spec"]["taints"] == [WAITING] * stays
+
+
+def test_switching_the_provider_off_mends_a_founding_that_it_held_up():
+    plan = planned(config(), replace(built(config(CLOUD)), ready=None))
+    patch = marks(plan, plan.changes["w1"], {"metadata": {}, "spec": {"taints": [WAITING]}})
+    assert patch["spec"]["taints"] == []
 
 
 def test_a_running_node_gets_its_provider_id_once():

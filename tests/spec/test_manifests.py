@@ -72,6 +72,31 @@ def test_what_kubectl_get_adds_is_dropped(tmp_path):
     ]
 
 
+TEXT = MAP + "data:\n  text: |\n    \U0001f600 \\ud83d\\ude00\n  blank:\n"
+SAVED = thing("ConfigMap", "a", data={"text": "\U0001f600 \\ud83d\\ude00\n", "blank": ""})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        "# Source: a.yaml\n".encode("utf-8-sig") + f"---\n{TEXT}---\n# nothing\n---".encode("utf-8-sig"),
+        json.dumps(SAVED, indent="\t"),
+    ],
+    ids=["notepad", "powershell", "joined", "json"],
+)
+def test_files_as_people_save_them(tmp_path, content):
+    assert read(tmp_path, content) == [SAVED]
+
+
+def test_a_file_counts_once_however_it_is_reached(tmp_path):
+    write(tmp_path / "a.yaml", SAVED)
+    for link, target in {"b.yaml": "a.yaml", "here": ".", "there": "."}.items():
+        (tmp_path / link).symlink_to(target)
+    assert len(load([".", "here/a.yaml"], tmp_path)) == 1
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
 
@@ -84,6 +109,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         (SECRET + "stringData: {a: 1234}", "m.yaml:1: stringData has a value that is not text"),
         (SECRET + "data: {a: hunter2}", "m.yaml:1: data has a value that is not base64"),
         (SECRET + "sops: {}", "is encrypted with SOPS"),
+        (MAP + "data:\n\xa0\xa0a: b", "m.yaml:5: is indented with no-break spaces"),
         (MAP + MAP, "m.yaml:4: this key is there twice"),
         (MAP + "data: {{ .Values }}", "Render any template first"),
         (

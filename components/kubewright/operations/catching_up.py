@@ -13,14 +13,17 @@ from kubewright.live.settling import mark, resolve_names
 from kubewright.live.site import Site
 from kubewright.live.ssh import Host
 from kubewright.operations.stack import Report, Stack
-from kubewright.render.addons import LABEL
+from kubewright.plan.model import Plan
+from kubewright.render.addons import LABEL, MANIFESTS
+from kubewright.render.addons.objects import Object
 from kubewright.render.control_plane import ENCRYPTION, cluster_job, encryption_config
 from kubewright.render.etcd import CTL, RESTORING
 from kubewright.render.node import STATUS, is_of_machine
+from kubewright.spec.identity import Identity
 
 _ADDON_KINDS = (
     "daemonsets,deployments,services,configmaps,poddisruptionbudgets,"
-    "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
+    "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,secrets,storageclasses,csidrivers"
 )
 
 
@@ -34,7 +37,7 @@ async def catch_up(stack: Stack, site: Site, masters: list[Host], report: Report
         await site.ssh.job(host, replace(site.task("secrets-keys", host, forced=True), files=files))
     await keys.republish_authorities(site)
     await site.ssh.job(await site.api.masters.choose(), cluster_job(plan, site.trust))
-    await _addons(stack, site)
+    await _addons(stack, site, report)
     await lock.release(site.api)
     await site.etcd.masters.output([CTL, "del", RESTORING])
     report("Waiting for the nodes and the system's pods")
@@ -52,9 +55,12 @@ async def _nodes(site: Site, report: Report) -> list[str]:
     known, back = site.plan.deployed.nodes, []
     ranges = {}
     for node in await site.api.items("nodes"):
-        ranges[name := node["metadata"]["name"]] = node["spec"].get("podCIDR", "")
-        if STATUS in annotations(node) and name not in known and not is_of_machine(node):
+        name = node["metadata"]["name"]
+        left = STATUS in annotations(node) and name not in known and not is_of_machine(node)
+        if left or _of_another_vm(site.plan, node):
             await site.api.delete("node", name)
+        else:
+            ranges[name] = node["spec"].get("podCIDR", "")
 
     async def bring_back(host: Host) -> None:
         try:
@@ -69,6 +75,14 @@ async def _nodes(site: Site, report: Report) -> list[str]:
     return back
 
 
+def _of_another_vm(plan: Plan, node: Object) -> bool:
+    """The node has been rebuilt since the snapshot, and a Node's providerID cannot change."""
+    change = plan.changes.get(node["metadata"]["name"])
+    if not (change and change.wanted.kubelet.cloud_provider):
+        return False
+    return node["spec"].get("providerID") not in (None, plan.provider_id(change))
+
+
 async def rejoin(site: Site, host: Host, pod_range: str) -> None:
     """`pod_range` is what the node's Node has, if there is one."""
     await site.ssh.job(host, Job("rejoin", {"pod-range": pod_range}))
@@ -78,11 +92,22 @@ async def rejoin(site: Site, host: Host, pod_range: str) -> None:
     raise Failure(f"{host.name} has not registered again")
 
 
-async def _addons(stack: Stack, site: Site) -> None:
+async def _addons(stack: Stack, site: Site, report: Report) -> None:
     """Under the provider's own field managers, so that a refresh finds nothing."""
     applied = stack.addons()
     for manager, item in applied:
         flags = ["--server-side", "--force-conflicts", f"--field-manager={manager}", "--filename=-"]
-        await site.api.output("apply", *flags, stdin=json.dumps(item))
-    kept = sorted({item["metadata"]["labels"][LABEL] for _, item in applied})
-    await site.api.delete(_ADDON_KINDS, f"--selector={LABEL},{LABEL} notin ({','.join(kept)})")
+        try:
+            await site.api.output("apply", *flags, stdin=json.dumps(item))
+        except Failure as failure:
+            # Such an object may wait for a webhook, or have been replaced since. The cluster works without.
+            if item["metadata"]["labels"][LABEL] != MANIFESTS and item["kind"] != "StorageClass":
+                raise
+            cause = "" if Identity.of(item).is_secret else f" ({failure})"
+            report(f"warning: {Identity.of(item)} was not applied{cause}. Run `pulumi up --refresh`.")
+    kept = {Identity.of(item) for _, item in applied}
+    for item in await site.api.items(_ADDON_KINDS, "--all-namespaces", f"--selector={LABEL}"):
+        # An operator may copy the label to what it makes.
+        if (found := Identity.of(item)) not in kept and not item["metadata"].get("ownerReferences"):
+            which = [f"{found.kind}.{found.group}".rstrip("."), found.name, f"--namespace={found.namespace}"]
+            await site.api.output("delete", *which, "--ignore-not-found", "--wait=false")

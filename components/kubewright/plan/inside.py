@@ -1,8 +1,10 @@
 """The plan for what runs inside the cluster: its records, refusals and cautions."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 
+from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import ClusterRecord, Inside, digest
 from kubewright.problems import Problem
@@ -13,6 +15,17 @@ from kubewright.spec.model import Spec
 CLOUD_PROVIDER, CSI = "vsphereCloudProvider", "vsphereCsi"
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 _LOG_IN = "oidc"
+# To change one of these, the provider would delete the object and make another.
+_FIXED = {
+    "PersistentVolumeClaim": ("accessModes", "selector", "storageClassName", "volumeName"),
+    "PersistentVolume": ("csi", "fc", "hostPath", "iscsi", "local", "nfs", "vsphereVolume"),
+}
+_TAKES_ALONG = {
+    "Namespace": "deletes all that is in it, unless it is one of Kubernetes' own",
+    "CustomResourceDefinition": "deletes every object of its kind",
+    "PersistentVolumeClaim": "can delete its volume's data",
+    "PersistentVolume": "can delete its data",
+}
 
 
 def record(
@@ -30,15 +43,20 @@ def record(
         settings[CONTROLLER] = digest([section.model_dump(exclude_defaults=True) for section in given])
     if spec.oidc.roles:
         settings[_LOG_IN] = digest([spec.oidc.roles, spec.oidc.groups_prefix])
-    marks = last.inside.manifests if last and manifests is None else {}
+    unread = last.inside if last and manifests is None else Inside()
+    marks, volumes = dict(unread.manifests), dict(unread.volumes)
     for manifest in manifests or []:
-        mark = seal if manifest.identity.is_secret else digest
-        marks[str(manifest.identity)] = mark(json.dumps(manifest.content, sort_keys=True))
+        identity, content = manifest.identity, manifest.content
+        mark = seal if identity.is_secret else digest
+        marks[str(identity)] = mark(json.dumps(content, sort_keys=True))
+        if not identity.group and identity.kind in _FIXED and isinstance(asked := content.get("spec"), dict):
+            volumes[str(identity)] = digest([asked.get(key) for key in _FIXED[identity.kind]])
     return Inside(
         flannel=spec.flannel.model_dump(exclude_defaults=True),
         topology=sorted(set(spec.storage.topology_categories)),
         settings=settings,
         manifests=marks,
+        volumes=volumes,
     )
 
 
@@ -55,16 +73,19 @@ def log_in(spec: Spec) -> str | None:
     return digest([settings, proxy, spec.oidc.ca or spec.trusted_cas])
 
 
-def lifts_cloud_taint(plan: Plan) -> bool:
+def lifts_cloud_taint(plan: Plan, node: Change) -> bool:
     """Whether a new node takes pods without waiting for the cloud provider to find its VM.
 
     Add-ons come after the nodes, so it would wait in vain in the update that starts or mends the provider.
     """
+    if not node.wanted.kubelet.cloud_provider:
+        records = (node.deployed.begun, node.deployed.done) if node.deployed else ()
+        return any(record and record.kubelet.cloud_provider for record in records)
     was, wanted = plan.deployed.ready or plan.cluster, plan.cluster
     accounts = {
         (c.inside.settings.get(CLOUD_PROVIDER), c.secrets.get("cloudPassword")) for c in (was, wanted)
     }
-    return CLOUD_PROVIDER in {*was.addons, *wanted.addons} and (len(accounts) > 1 or plan.recovering)
+    return len(accounts) > 1 or plan.recovering
 
 
 def refusals(was: ClusterRecord | None, wanted: ClusterRecord) -> Iterator[Problem]:
@@ -86,6 +107,27 @@ def refusals(was: ClusterRecord | None, wanted: ClusterRecord) -> Iterator[Probl
             f"is fixed while the driver runs, as nodes and volumes keep their topology. Set it back to "
             f"[{', '.join(was.inside.topology)}].",
         )
+    yield from _lost_objects(was.inside, wanted.inside)
+
+
+def _lost_objects(old: Inside, new: Inside) -> Iterator[Problem]:
+    """Edits that do not look like a deletion, and would be one."""
+    way_out = "Remove it in one update, and add it in the next."
+    for name, fixed in new.volumes.items():
+        if old.volumes.get(name, fixed) != fixed:
+            keys = ", ".join(_FIXED[name.partition(" ")[0]])
+            cause = f"{name} would be replaced, and could lose its data, as one of {keys} has changed."
+            yield Problem("manifests", f"{cause} Set that back. Or else: {way_out}")
+    added = {_anywhere(name) for name in new.manifests.keys() - old.manifests.keys()}
+    for name in sorted(old.manifests.keys() - new.manifests.keys()):
+        # Only the cluster knows whether a kind that is not Kubernetes' own has namespaces.
+        if "." in name.partition(" ")[0] and _anywhere(name) in added:
+            cause = f"{name} gets another namespace, which would delete it if its kind has none."
+            yield Problem("manifests", f"{cause} {way_out}")
+
+
+def _anywhere(name: str) -> str:
+    return re.sub(" .*/", " ", name)
 
 
 def cautions(was: ClusterRecord, wanted: ClusterRecord) -> Iterator[Problem]:
@@ -96,13 +138,6 @@ def cautions(was: ClusterRecord, wanted: ClusterRecord) -> Iterator[Problem]:
     for name in sorted(was.inside.manifests.keys() - wanted.inside.manifests.keys()):
         if loss := _TAKES_ALONG.get(name.partition(" ")[0]):
             yield Problem("manifests", f"removing {name} {loss}.")
-
-
-_TAKES_ALONG = {
-    "Namespace": "deletes all that is in it, unless it is one of Kubernetes' own",
-    "CustomResourceDefinition": "deletes every object of its kind",
-    "PersistentVolumeClaim": "can delete its volume's data",
-}
 
 
 def changes(was: ClusterRecord, wanted: ClusterRecord) -> Iterator[tuple[str, list[str]]]:

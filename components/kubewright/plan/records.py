@@ -212,6 +212,7 @@ class Inside(Record):
     topology: list[str] = []  # vCenter's tag categories
     settings: dict[str, str] = {}  # A digest for each add-on that has some.
     manifests: dict[str, str] = {}  # A digest for each object, or a seal for a Secret.
+    volumes: dict[str, str] = {}  # For each claim and volume among them, a digest of what cannot change.
 
 
 class ClusterRecord(Record):

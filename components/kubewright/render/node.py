@@ -45,7 +45,7 @@ def marks(plan: Plan, change: Change, node: Object) -> Object:
     # A kubelet registers with its taints, which may be before we have noted anything on the Node.
     our_taints = [*last.get("taints", []), *(deployed.begun.taints if deployed else []), *wanted.taints]
     ours = {(item["key"], item["effect"]) for item in map(taint, our_taints)}
-    if inside.lifts_cloud_taint(plan):
+    if inside.lifts_cloud_taint(plan, change):
         ours.add((inside.UNINITIALIZED, "NoSchedule"))
     foreign = [item for item in node["spec"].get("taints", []) if (item["key"], item["effect"]) not in ours]
     size = {

@@ -1,5 +1,7 @@
 """YAML as kubectl reads it. No message repeats a value, since it may be a Secret's."""
 
+import codecs
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -36,18 +38,28 @@ for _kind, _pattern in _BARE.items():
 def documents(content: bytes) -> Iterator[tuple[int, Any]]:
     """Each with its first line. Raises Unreadable."""
     try:
-        depth = 0
-        for event in yaml.parse(content, _Loader):  # Composing recurses in C, and would crash.
+        text, depth = _text(content), 0
+        for event in yaml.parse(text, _Loader):  # Composing recurses in C, and would crash.
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             _limit(event.start_mark, depth, 0)
         reader = _Reader()
-        for node in yaml.compose_all(content, _Loader):
+        for node in yaml.compose_all(text, _Loader):
             yield node.start_mark.line + 1, reader.value(node, 0)
     except yaml.MarkedYAMLError as error:
         remedy = "Indent with spaces, quote a value that has signs in it, and render any template first."
         raise Unreadable(error.problem_mark, f"is not YAML: {error.problem}. {remedy}") from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeError):
         raise Unreadable(None, "holds bytes that are not text. Save it as UTF-8.") from None
+
+
+def _text(content: bytes) -> str:
+    """PowerShell writes UTF-16, and files that were joined have a byte order mark each."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = re.sub("(?m)^\ufeff", "", content.decode("utf-16" if wide else "utf-8"))
+    if text.lstrip().startswith("{"):  # JSON may write a character as two escapes, which YAML does not know.
+        pair = r"(?i)\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})"
+        return re.sub(pair, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
+    return text
 
 
 def _limit(mark: Any, depth: int, values: int) -> None:
@@ -80,6 +92,8 @@ class _Reader:
             value = self.value(content, depth)
             if not isinstance(key, yaml.ScalarNode):
                 raise Unreadable(key.start_mark, "a key is a list or a mapping. Render any template first.")
+            if key.value.startswith("\xa0"):
+                raise Unreadable(key.start_mark, "is indented with no-break spaces. Type plain ones.")
             if key.value in own:
                 raise Unreadable(key.start_mark, "this key is there twice. Keep one, or add the missing ---.")
             if key.tag != _TAG + "merge":

@@ -1,6 +1,7 @@
 """Reads the user's own Kubernetes objects from the files and folders that `manifests` names."""
 
 import base64
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -38,8 +39,8 @@ def load(paths: Sequence[str], project: Path) -> list[Manifest]:
     """Relative paths begin at the project's folder. Raises Refused."""
     problems: list[Problem] = []
     found: dict[Identity, Manifest] = {}
-    files = [file for path in paths for file in _files(path, project, problems)]
-    for file in dict.fromkeys(files):
+    files = {os.path.realpath(file): file for path in paths for file in _files(path, project, problems)}
+    for file in files.values():
         name = str(file.relative_to(project) if file.is_relative_to(project) else file)
         for manifest in _read(file, name, problems):
             if (first := found.setdefault(manifest.identity, manifest)) is not manifest:
@@ -52,7 +53,7 @@ def load(paths: Sequence[str], project: Path) -> list[Manifest]:
 
 def _files(path: str, project: Path, problems: list[Problem]) -> list[Path]:
     try:
-        files = list(_walk(project / path)) if (project / path).is_dir() else [project / path]
+        files = list(_walk(project / path, set())) if (project / path).is_dir() else [project / path]
         if not files:
             problems.append(
                 Problem("manifests", f"{path} has no {', '.join(_SUFFIXES)} file. Remove it here.")
@@ -66,13 +67,14 @@ def _files(path: str, project: Path, problems: list[Problem]) -> list[Path]:
     return files
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Unlike a glob, it fails at a folder that it cannot read, whose objects would count as removed."""
+    seen.add(folder.resolve())  # A link can lead back up.
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from _walk(entry)
+            yield from _walk(entry, seen) if entry.resolve() not in seen else ()
         elif entry.suffix.lower() in _SUFFIXES:
             yield entry
 
@@ -111,8 +113,17 @@ def _matches(pattern: str, value: Any) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(pattern, value, re.ASCII))
 
 
+def _text_maps(item: dict[str, Any]) -> dict[str, Any]:
+    texts = {f"metadata.{key}": item["metadata"].get(key) for key in ("labels", "annotations")}
+    if item["apiVersion"] == "v1" and item["kind"] in ("Secret", "ConfigMap"):
+        texts |= {key: item.get(key) for key in ("data", "stringData")}
+    return texts
+
+
 def _is_text_map(value: Any) -> bool:
-    return value is None or (isinstance(value, dict) and all(isinstance(v, str) for v in value.values()))
+    return value is None or (
+        isinstance(value, dict) and all(isinstance(v, str | None) for v in value.values())
+    )
 
 
 def _complaint(item: Any) -> str | None:
@@ -129,10 +140,7 @@ def _complaint(item: Any) -> str | None:
         )
     if metadata.get("namespace") not in (None, "") and not _matches(DNS_LABEL, metadata["namespace"]):
         return "has no valid metadata.namespace. Use up to 63 lower-case letters, digits and inner hyphens."
-    texts = {f"metadata.{key}": metadata.get(key) for key in ("labels", "annotations")}
-    if item["apiVersion"] == "v1" and item["kind"] in ("Secret", "ConfigMap"):
-        texts |= {key: item.get(key) for key in ("data", "stringData")}
-    for key, value in texts.items():
+    for key, value in _text_maps(item).items():
         if not _is_text_map(value):
             return f"{key} has a value that is not text. Quote numbers, and words such as true."
     if Identity.of(item).is_secret and not all(map(_is_base64, (item.get("data") or {}).values())):
@@ -140,9 +148,9 @@ def _complaint(item: Any) -> str | None:
     return None
 
 
-def _is_base64(text: str) -> bool:
+def _is_base64(text: str | None) -> bool:
     try:
-        base64.b64decode(re.sub("[\r\n]", "", text), validate=True)
+        base64.b64decode(re.sub("[\r\n]", "", text or ""), validate=True)
     except ValueError:
         return False
     return True
@@ -150,6 +158,8 @@ def _is_base64(text: str) -> bool:
 
 def _applicable(item: dict[str, Any]) -> dict[str, Any]:
     """Without what `kubectl get` adds. Its copy of the last apply would show a Secret's data in clear."""
+    for texts in filter(None, _text_maps(item).values()):
+        texts.update({key: "" for key, text in texts.items() if text is None})  # As kubectl takes a blank.
     dropped = _THE_SERVERS if Identity.of(item).namespace else (*_THE_SERVERS, "namespace")
     metadata = {key: value for key, value in item["metadata"].items() if value and key not in dropped}
     if annotations := metadata.get("annotations"):
