@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import pulumi
@@ -22,7 +21,7 @@ from kubewright.resources import machine_controller
 from kubewright.resources.addons import Addons
 from kubewright.resources.base import After, Context, secret
 from kubewright.resources.checkpoints import Checkpoints
-from kubewright.resources.config import spec_from_config
+from kubewright.resources.config import project_folder, spec_from_config
 from kubewright.resources.credentials import Credentials
 from kubewright.resources.inventory import look_up
 from kubewright.resources.machines import Machines
@@ -74,7 +73,7 @@ class Cluster(pulumi.ComponentResource):
         request = Request.received(name)
         keys, given = request.resolved(deployed)
         trust = state.trust(deployed, keys, given)
-        own = manifests.load(spec.manifests, Path(pulumi.get_root_directory()))
+        own = manifests.load(spec.manifests, project_folder())
         planned = plan(
             deployed, spec, f"{pulumi.get_project()}-{pulumi.get_stack()}-{name}", keys, trust.seal, own
         )
