@@ -26,10 +26,13 @@ def test_what_vsphere_cannot_do_is_refused_with_a_way_out(before, after, key, ca
     assert planned(config(after | way_out), deployed).has_work
 
 
-def test_a_policy_is_not_changed_beside_foreign_disks():
+@pytest.mark.parametrize(
+    ("edit", "key"), [(POLICY, POLICY), (f"{POOL}.placement.datastore", f"{POOL}.nodes.w1")]
+)
+def test_neither_policy_nor_place_changes_beside_foreign_disks(edit, key):
     deployed = built(config())
     deployed.nodes["w1"].machine = deployed.nodes["w1"].machine.model_copy(update={"foreign_disks": True})
-    assert "w1 holds disks" in refusal(config({POLICY: "gold"}), deployed)[POLICY]
+    assert "w1 holds disks" in refusal(config({edit: "gold"}), deployed)[key]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,11 @@ from collections import Counter
 import pulumi
 import pytest
 from google.protobuf.json_format import MessageToDict
-from tests.program.engine import Run, differences, run
+from tests.program.engine import TEMPLATE, Run, differences, run
 from tests.program.test_running import hooked, tampered
 from tests.support.configs import config, edited, nodes
+
+from kubewright.resources.machines import Machines
 
 FOLDER = "vsphere:index/folder:Folder"
 RULE = "vsphere:index/computeClusterVmAntiAffinityRule:ComputeClusterVmAntiAffinityRule"
@@ -140,11 +142,46 @@ def test_a_template_may_be_gone_until_a_node_needs_it(plain):
         small({f"{POOL}.generation": 2}, after=plain, missing=["debian"])
 
 
+def test_a_new_template_is_checked_at_once_and_changes_no_vm(plain):
+    edits = {f"{POOL}.template": "next"}
+    assert not [name for name in differences(plain, small(edits, after=plain)) if name.startswith("w1/")]
+    with pytest.raises(pulumi.RunError, match=rf"{POOL}\.template: vCenter has no 'next'"):
+        small(edits, after=plain, missing=["next"])
+
+
+def test_more_nodes_ask_vcenter_no_more(asked):
+    edits = {PLACE: {"resourcePool": "k8s", "tags": ["team/a"], "folder": "data", "storagePolicy": "gold"}}
+    small(edits)
+    one = asked.copy()
+    asked.clear()
+    small(edits | {f"{POOL}.nodes": nodes("w1 w2 w3 w4")})
+    assert asked == one
+
+
+@pytest.mark.parametrize(
+    ("disks", "expected"), [(2, {"cp1": False, "w1": True}), (3, {"cp1": True, "w1": True})]
+)
+def test_a_vm_may_be_deleted_with_its_etcd_disk_and_with_no_other(monkeypatch, disks, expected):
+    edits, found = {"controlPlane.etcdDiskGib": 10}, {}
+    made, declare = small(edits), Machines.machine
+
+    def asking(self, node, after):
+        answer = pulumi.Output.from_input(self.holds_foreign_disks(node.machine))
+        answer.apply(lambda held: found.update({node.name: held}))
+        return declare(self, node, after)
+
+    monkeypatch.setattr(Machines, "machine", asking)
+    monkeypatch.setitem(TEMPLATE, "disks", TEMPLATE["disks"] * disks)
+    small(edits, after=made)
+    assert found == expected
+
+
 def test_a_folder_that_is_left_moves_and_one_that_is_used_stays(plain):
     own = "kubewright-test-k8s"
     split = small({f"{PLACE}.folder": "data"}, after=plain)
     assert folders(split) == {"k8s/folder.1": own, "k8s/folder.2": f"data/{own}"}
     assert vm(split).inputs["folder"] == f"data/{own}"
+    assert differences(split, small({f"{PLACE}.folder": "data"}, after=split)) == set()
     moved = small({"placement.folder": "a/b", f"{PLACE}.folder": "data"}, after=split)
     assert folders(moved) == {"k8s/folder.1": f"a/b/{own}", "k8s/folder.2": f"data/{own}"}
     assert folders(small({"placement.folder": "data"}, after=moved)) == {"k8s/folder.2": f"data/{own}"}

@@ -1,22 +1,36 @@
 """What vSphere cannot do with a template, or to a VM that exists."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic.alias_generators import to_camel
 
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
+from kubewright.plan.records import Origin
 from kubewright.problems import Problem
-from kubewright.spec.layers import settings_of
+from kubewright.spec.layers import Settings, settings_of
+
+
+def _settings(plan: Plan, change: Change) -> Settings:
+    pool = change.wanted.pool
+    return settings_of(plan.spec, pool, dict(plan.spec.groups())[pool], change.wanted.zone)
 
 
 def key_of(plan: Plan, change: Change, field: str) -> str:
     """The config key that gives a node this setting, or would."""
     if field == "port_group":
         return "network.portGroup"
-    pool = change.wanted.pool
-    settings = settings_of(plan.spec, pool, dict(plan.spec.groups())[pool], change.wanted.zone)
-    return settings.keys.get(field, f"placement.{to_camel(field)}")
+    return _settings(plan, change).keys.get(field, f"placement.{to_camel(field)}")
+
+
+def with_new_origin(plan: Plan, change: Change) -> Change | None:
+    """The node as a rebuild would clone it, if this update names a new origin, to be checked at once."""
+    known = plan.deployed.ready.origins if plan.deployed.ready else []
+    origin = Origin.model_validate(_settings(plan, change).values)
+    if not change.kept_machine or origin in (*known, change.wanted.origin):
+        return None
+    return replace(change, wanted=change.wanted.model_copy(update={"origin": origin}))
 
 
 def template_problems(node: Change, *, vapp: bool, disks_gib: Sequence[int]) -> Iterator[tuple[str, str]]:

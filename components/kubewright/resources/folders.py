@@ -41,7 +41,7 @@ def declare_folders(
                 parent=parent, deleted_with=parent, hooks=leftovers.before_folder(name, path)
             ),
         )
-        for path, name in names.items()
+        for path, name in sorted(names.items())
     }
 
 

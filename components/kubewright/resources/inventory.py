@@ -1,6 +1,7 @@
 """Turns the names in the config into vCenter's ids. Each distinct name is looked up once."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pulumi
@@ -8,7 +9,7 @@ import pulumi_vsphere as vsphere
 
 from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
-from kubewright.plan.placement import key_of, template_problems
+from kubewright.plan.placement import key_of, template_problems, with_new_origin
 from kubewright.problems import Problem, Refused, refuse
 
 _NOT_FOUND = ("not found", "unable to find", "no pbm profile")
@@ -50,8 +51,11 @@ def look_up(plan: Plan, parent: pulumi.Resource, *, folders: bool = True) -> Inv
     """Raises Refused, with each name that vCenter lacks under the key that gave it."""
     names = _Names(plan, parent)
     places = {name: names.place(node) for name, node in plan.changes.items()}
-    for node in plan.changes.values() if folders else []:
-        names.check_folder(node)
+    for node in plan.changes.values():
+        if folders:
+            names.check_folder(node)
+        if successor := with_new_origin(plan, node):
+            names.source(successor)
     refuse(names.problems)
     return Inventory(names.datacenter_id, places)
 
@@ -77,12 +81,7 @@ class _Names:
     def place(self, node: Change) -> Place:
         """Of no use once there are problems."""
         location, inside = node.wanted.location, {"datacenter_id": self.datacenter_id}
-
-        def find(field: str, function: Callable[..., Any], name: str | None, **scope: str) -> Any:
-            try:
-                return self._ask(function, name=name, **scope) if name else None
-            except _Failed as error:
-                return self._blame(node, field, str(error))
+        find = partial(self._find, node)
 
         def id_of(field: str, function: Callable[..., Any], name: str | None, **scope: str) -> Any:
             return getattr(find(field, function, name, **scope), "id", None)
@@ -107,7 +106,7 @@ class _Names:
             policy_id=id_of("storage_policy", vsphere.get_policy, location.storage_policy),
             tag_ids=[*self._tag_ids(node)],
             dropped_tag_ids=[*self._dropped_tag_ids(node)],
-            source=None if node.kept_machine else self._source(node, find),
+            source=None if node.kept_machine else self.source(node),
         )
 
     def check_folder(self, node: Change) -> None:
@@ -141,8 +140,8 @@ class _Names:
         category_id = self._ask(vsphere.get_tag_category, name=category).id
         return str(self._ask(vsphere.get_tag, name=name, category_id=category_id).id)
 
-    def _source(self, node: Change, find: Callable[..., Any]) -> Source | None:
-        origin = node.wanted.origin
+    def source(self, node: Change) -> Source | None:
+        origin, find = node.wanted.origin, partial(self._find, node)
         if origin.content_library:
             library = find("content_library", vsphere.get_content_library, origin.content_library)
             # The provider demands a type, and searches by name alone.
@@ -177,6 +176,14 @@ class _Names:
             thin=template.disks[0].thin_provisioned,
             eager=template.disks[0].eagerly_scrub,
         )
+
+    def _find(
+        self, node: Change, field: str, function: Callable[..., Any], name: str | None, **scope: str
+    ) -> Any:
+        try:
+            return self._ask(function, name=name, **scope) if name else None
+        except _Failed as error:
+            return self._blame(node, field, str(error))
 
     def _ask(self, function: Callable[..., Any], **arguments: str) -> Any:
         question = (function, *arguments.items())

@@ -12,7 +12,7 @@ from kubewright.resources.credentials import Credentials
 
 
 class BareMachines(Cluster):
-    def _declare(self, context, machines):
+    def _declare(self, context, machines, *_):
         def record(phase, value, after, node=None):
             return checkpoint(context.name_of(phase, node), value, self, after)
 
