@@ -4,6 +4,8 @@ import asyncio
 import json
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from tests.support.configs import built, config, planned
@@ -13,11 +15,14 @@ from tests.support.inside import CA, CLOUD, CSI, OIDC, PASSWORD
 from kubewright.live import claims
 from kubewright.live.failure import Failure
 from kubewright.live.readiness import shortfalls, system_workloads
+from kubewright.operations import catching_up
+from kubewright.operations.needs import needs
 from kubewright.plan.inside import UNINITIALIZED
 from kubewright.render import control_plane, kubelet
 from kubewright.render.addons import addon_objects, flannel, oidc
 from kubewright.render.node import marks
 from kubewright.render.text import yaml
+from kubewright.spec.parse import parse
 
 WAITING = {"key": UNINITIALIZED, "value": "true", "effect": "NoSchedule"}
 
@@ -143,3 +148,23 @@ def test_the_driver_stays_while_it_has_volumes():
     asyncio.run(claims.require_none(Api("other")))
     with pytest.raises(Failure, match="PersistentVolumes pv2 need"):
         asyncio.run(claims.require_none(Api("other", "csi.vsphere.vmware.com")))
+
+
+def test_a_mirror_gets_every_image_of_the_provider_and_the_driver():
+    added = {*needs(parse(config(CSI))).images} - {*needs(parse(config())).images}
+    assert {image.removeprefix("registry.k8s.io/").partition(":")[0] for image in added} == {
+        "cloud-pv-vsphere/cloud-provider-vsphere",
+        *("csi-vsphere/driver", "csi-vsphere/syncer", "sig-storage/livenessprobe"),
+        *(
+            f"sig-storage/csi-{name}"
+            for name in ("provisioner", "attacher", "resizer", "node-driver-registrar")
+        ),
+    }
+
+
+def test_a_restore_deletes_the_node_of_a_vm_that_has_been_rebuilt_since():
+    nodes = [{"metadata": {"name": name}, "spec": {"providerID": "vsphere://w1"}} for name in ("w1", "w2")]
+    api = AsyncMock(**{"items.return_value": nodes})
+    site = SimpleNamespace(plan=planned(config(CLOUD), built(config(CLOUD))), api=api, present=list)
+    asyncio.run(catching_up._nodes(site, print))
+    api.delete.assert_awaited_once_with("node", "w2")
