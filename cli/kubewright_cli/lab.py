@@ -142,9 +142,9 @@ def _download(folder: Path, kubernetes: list[str], source: str | None) -> None:
     file = stack.upstream_settings()
     report(f"Filling {folder / 'mirror'} for {file}")
     with mirror.reporting():
-        spec = mirror_needs.load(file)
-        wanted = [*mirror_needs.wanted(spec, [], kubernetes), *pulumi.releases()]
-        mirror.fill(folder / "mirror", wanted, Source(Mirrors.at(source), spec.trusted_cas))
+        found = mirror_needs.load(file)
+        wanted = [*mirror_needs.wanted(found, kubernetes), *pulumi.releases()]
+        mirror.fill(folder / "mirror", wanted, Source(Mirrors.at(source), found.spec.trusted_cas))
     # The first is at the stack's own version.
     kubectl = next(item for item in wanted if isinstance(item, Release) and item.file.endswith("/kubectl"))
     upstream.unpack(folder, kubectl, report)

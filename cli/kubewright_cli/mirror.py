@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kubewright_mirror.web import Login
 
 PASSWORD = "KUBEWRIGHT_MIRROR_PASSWORD"
+_VARIABLES = {"mirror": PASSWORD, "proxy": "KUBEWRIGHT_PROXY_PASSWORD"}
 _INTERRUPTED = 130
 
 _WHAT = {"stack", "config_file", "state", "kubernetes", "image", "skip"}
@@ -25,6 +27,7 @@ _OPTIONS = {
     "serve": {"cert", "key", "user"},
     "verify": _WHAT,
     "list_only": _WHAT,
+    "like_nodes": {*_WHAT, "jobs"},
     "fill": {*_WHAT, "source", "user", "jobs"},
 }
 
@@ -59,6 +62,10 @@ def mirror(
         str | None,
         _option(_FILLING, "Download from this mirror, not from upstream.", "--from", metavar="URL"),
     ] = None,
+    like_nodes: Annotated[
+        bool,
+        _option(_FILLING, "Download only what nodes do, by the stack's mirrors and proxy.", "--like-nodes"),
+    ] = False,
     user: Annotated[
         str | None, _option(_FILLING, f"For --from or --serve. The password is asked for, or in {PASSWORD}.")
     ] = None,
@@ -78,17 +85,15 @@ def mirror(
 
     Example: kubewright mirror /media/mirror --stack prod
     """
-    given = {name for name, value in context.params.items() if value not in (None, False, (), [])} - {
-        "folder"
-    }
+    given = {name for name, value in context.params.items() if value not in (None, False, (), [])}
     mode = next((name for name in _OPTIONS if name in given), "fill")
     flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
-    if extra := sorted(given - {mode} - _OPTIONS[mode]):
+    if extra := sorted(given - {"folder", mode} - _OPTIONS[mode]):
         fail(f"{flags[extra[0]]} does not go with {flags.get(mode, 'filling a mirror')}.", REFUSED)
     if user is not None and mode == "fill" and source is None:
         fail("--user is for --from. Put the log-ins of upstream's registries in ~/.netrc.", REFUSED)
 
-    from kubewright_cli import mirror_needs
+    from kubewright_cli import mirror_needs, mirror_route
     from kubewright_mirror import pulumi
     from kubewright_mirror.source import Mirrors, Source
 
@@ -97,14 +102,21 @@ def mirror(
             return _serve(folder, serve, cert, key, user)
         if verify and not given & _WHAT:
             return _verify(folder, [])
-        spec, clusters = mirror_needs.read(stack, config_file, state)
-        wanted = mirror_needs.wanted(spec, clusters, kubernetes or [], image or [])
-        wanted = mirror_needs.without([*wanted, *pulumi.releases()], skip or [])
+        found = mirror_needs.read(stack, config_file, state)
+        spec, wanted = found.spec, mirror_needs.wanted(found, kubernetes or [], image or [])
+        wanted = mirror_needs.without(wanted if like_nodes else [*wanted, *pulumi.releases()], skip or [])
+        if keys := ", ".join(mirror_route.gaps(spec, wanted)):
+            report(f"warning: Nodes will ask upstream and not a mirror, until the stack sets {keys}.")
         if verify:
             return _verify(folder, wanted)
         if list_only:
             return typer.echo("\n".join(map(str, wanted)))
-        fill(folder, wanted, Source(Mirrors.at(source, _login(user)), spec.trusted_cas), jobs)
+        if like_nodes:
+            route = mirror_route.like_nodes(spec, partial(_stack_s_password, stack, config_file))
+        else:
+            route = Source(Mirrors.at(source, _login(user)), spec.trusted_cas)
+        fill(folder, wanted, route, jobs)
+        report("A mirror holds no OS packages. Nodes need their apt or dnf sources, or a preloaded template.")
         return _describe(folder)
 
 
@@ -189,6 +201,16 @@ def _login(user: str | None) -> "Login | None":
         return None
     if not user or ":" in user:
         fail(f"--user takes a name alone. The password is asked for, or in {PASSWORD}.", REFUSED)
-    if not (password := os.environ.get(PASSWORD)) and not os.isatty(0):
-        fail(f"Nobody can be asked for the password here. Set {PASSWORD}.", REFUSED)
-    return Login(user, password or typer.prompt("Password", hide_input=True, err=True))
+    return Login(user, _password("mirror"))
+
+
+def _password(of: str) -> str:
+    if not (password := os.environ.get(_VARIABLES[of])) and not os.isatty(0):
+        fail(f"Nobody can be asked for the {of}'s password here. Set {_VARIABLES[of]}.", REFUSED)
+    return password or str(typer.prompt(f"The {of}'s password", hide_input=True, err=True))
+
+
+def _stack_s_password(stack: str | None, file: Path | None, of: str) -> str:
+    from kubewright_cli import mirror_needs
+
+    return _password(of) if file and not stack else mirror_needs.secret(f"{of}Password", stack, file)

@@ -2,42 +2,56 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from kubewright.operations.needs import needs, recorded
 from kubewright.plan.records import Deployed
 from kubewright.problems import Refused
-from kubewright.spec import stack_file
+from kubewright.spec import manifests, stack_file
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
-from kubewright.spec.parse import parse
+from kubewright.spec.parse import NAMESPACE, parse
 from kubewright_cli.stack import REFUSED, fail, pulumi, report
+from kubewright_mirror.errors import MirrorError
 from kubewright_mirror.layout import Image, Release
 
 
-def read(stack: str | None, file: Path | None, state: Path | None) -> tuple[Spec, list[Deployed]]:
+class Stack(NamedTuple):
+    spec: Spec
+    manifests: Sequence[Manifest] = ()
+    clusters: Sequence[Deployed] = ()
+
+
+def read(stack: str | None, file: Path | None, state: Path | None) -> Stack:
     if file is None:
         name = stack or _asked(["stack", "--show-name"], None).strip()
-        spec = load(Path(f"Pulumi.{name.rpartition('/')[2]}.yaml"))
+        found = load(Path(f"Pulumi.{name.rpartition('/')[2]}.yaml"))
     else:
-        spec = load(file)
+        found = load(file)
     if state:
-        return spec, recorded(state.read_text(errors="replace"))
+        return found._replace(clusters=recorded(state.read_text(errors="replace")))
     if stack or file is None:
-        return spec, recorded(_asked(["stack", "export"], stack))
+        return found._replace(clusters=recorded(_asked(["stack", "export"], stack)))
     report("Taking today's default versions. For a cluster that exists, add --stack or --state.")
-    return spec, []
+    return found
 
 
-def wanted(
-    spec: Spec,
-    clusters: Sequence[Deployed],
-    kubernetes: Sequence[str] = (),
-    images: Sequence[str] = (),
-) -> list[Release | Image]:
+def secret(key: str, stack: str | None, file: Path | None) -> str:
+    where = ["--config-file", str(file)] if file else []
+    return _asked(["config", "get", NAMESPACE + key, *where], stack).removesuffix("\n")
+
+
+def wanted(stack: Stack, kubernetes: Sequence[str] = (), images: Sequence[str] = ()) -> list[Release | Image]:
     """By the nodes."""
-    found = [needs(each, clusters) for each in (spec, *(_at_version(spec, other) for other in kubernetes))]
+    specs = [stack.spec, *(_at_version(stack.spec, other) for other in kubernetes)]
+    found = [needs(spec, stack.clusters, stack.manifests) for spec in specs]
     items: list[Release | Image] = [Release(*pair) for need in found for pair in need.files]
-    items += map(Image.parse, [*(image for need in found for image in need.images), *images])
-    return list(dict.fromkeys(items))
+    for name in dict.fromkeys(image for need in found for image in need.images):
+        try:
+            items.append(Image.parse(name))
+        except MirrorError as error:  # A policy or a workflow has a pattern there.
+            report(f"warning: Left out of the manifests' images: {error}")
+    return list(dict.fromkeys([*items, *map(Image.parse, images)]))
 
 
 def without(items: Sequence[Release | Image], prefixes: Sequence[str]) -> list[Release | Image]:
@@ -54,9 +68,10 @@ def _at_version(spec: Spec, kubernetes: str) -> Spec:
         fail(refusal.report("With that --kubernetes, the config"), REFUSED)
 
 
-def load(file: Path) -> Spec:
+def load(file: Path) -> Stack:
     try:
-        return stack_file.load(file)
+        spec = stack_file.load(file)
+        return Stack(spec, manifests.load(spec.manifests, manifests.project_of(file)))
     except Refused as refusal:
         fail(refusal.report(str(file)), REFUSED)
 

@@ -61,6 +61,9 @@ class _Adapter(HTTPAdapter):
         host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
         return host, {**pool, "ssl_context": self._context}
 
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        return super().proxy_manager_for(proxy, **options, proxy_ssl_context=self._context)
+
 
 class Web:
     def __init__(self, more_cas: str | None = None) -> None:
@@ -152,16 +155,18 @@ def _explained(url: str) -> Iterator[None]:
         yield
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
         cause = _first_cause(error)
+        by_proxy = isinstance(error, requests.exceptions.ProxyError)
         if isinstance(cause, ssl.SSLCertVerificationError):
+            whose = "the proxy" if by_proxy else origin(url)
             raise MirrorError(
-                f"The certificate of {origin(url)} is not trusted: {cause.verify_message.rstrip('.')}. "
-                "For a private CA, point SSL_CERT_FILE at it."
+                f"The certificate of {whose} is not trusted: {cause.verify_message.rstrip('.')}. "
+                "For a private CA, point SSL_CERT_FILE at it, or put it in trustedCas."
             ) from None
         if isinstance(error, ValueError):
             raise MirrorError(f"{origin(url)} or HTTPS_PROXY gives an address that cannot be used.") from None
         plain = isinstance(cause, OSError) and not isinstance(cause, requests.RequestException)
         reason = str(cause) if plain else "the connection was cut"
-        way = " through the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
+        way = " through the proxy" if by_proxy else ""
         raise Passing(f"Cannot download from {origin(url)}{way}: {reason}.") from None
 
 

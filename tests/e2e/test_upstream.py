@@ -65,10 +65,10 @@ def source(tmp_path, project):
     lifecycle.down()
     supply.build_missing(print)
     root, spec = tmp_path / "second", stack_file.load(project / "Pulumi.dev.yaml")
-    built = mirror_needs.wanted(spec, [])
+    built = mirror_needs.wanted(mirror_needs.Stack(spec))
     with running(Server(("127.0.0.1", 0), paths.MIRROR)) as server:
         mirror.fill(root, built, Source(Mirrors.at(url_of(server))))
-    released = mirror_needs.wanted(spec.model_copy(update={"versions": VersionPins()}), [])
+    released = mirror_needs.wanted(mirror_needs.Stack(spec.model_copy(update={"versions": VersionPins()})))
     for old, new in zip(built, released, strict=True):
         if isinstance(new, Image):
             (root / old.manifest).rename(root / new.manifest)

@@ -4,7 +4,7 @@ import socket
 import threading
 
 import pytest
-from tests.mirror.internet import Internet, certificate
+from tests.mirror.internet import PROXY, Internet, certificate
 
 from kubewright_mirror import web
 
@@ -30,8 +30,8 @@ def loopback_only(monkeypatch, tmp_path, pair):
     resolve = socket.getaddrinfo
 
     def guarded(host, *args, **kwargs):
-        assert host == "127.0.0.1", f"looked up {host}"
-        return resolve(host, *args, **kwargs)
+        assert host in ("127.0.0.1", PROXY), f"looked up {host}"
+        return resolve("127.0.0.1", *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:

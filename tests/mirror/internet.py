@@ -18,12 +18,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-STORE = "store.test"
+STORE, MIRROR, PROXY = "store.test", "mirror.test", "proxy.test"
 REALMS = {
     "registry-1.docker.io": ("https://auth.docker.io/token", "registry.docker.io"),
     "ghcr.io": ("https://ghcr.io/token", "ghcr.io"),
 }
-HOSTS = [STORE, *REALMS, "auth.docker.io", "registry.k8s.io", "github.com", "dl.k8s.io"]
+HOSTS = [STORE, MIRROR, *REALMS, "auth.docker.io", "registry.k8s.io", "github.com", "dl.k8s.io"]
 INDEX = "application/vnd.docker.distribution.manifest.list.v2+json"
 MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
 
@@ -53,6 +53,7 @@ def certificate(folder):
 class Request(NamedTuple):
     address: str
     headers: dict
+    query: str
 
 
 class Internet(ThreadingHTTPServer):
@@ -63,7 +64,7 @@ class Internet(ThreadingHTTPServer):
         self.content, self.requests, self.tokens = {}, [], {}
         self.faults = {}
         """By the end of an address, the fate of its next requests: "cut", "flip", "whole" or an answer."""
-        self.proxy_login = self.registry_login = None
+        self.proxy_login = self.registry_login = self.mirror_login = None
         self.token_uses = 1000
 
     def handle_error(self, request, client_address):
@@ -115,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         host, (path, _, query) = self.headers["Host"], self.path.partition("?")
-        self.server.requests.append(Request(host + path, dict(self.headers)))
+        self.server.requests.append(Request(host + path, dict(self.headers), query))
         faults = next((left for end, left in self.server.faults.items() if (host + path).endswith(end)), [])
         if faults and isinstance(faults[0], tuple):
             return self._answer(*faults.pop(0))
@@ -123,6 +124,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._token(host, parse_qs(query))
         if host == STORE:
             return self._answer(400) if "Authorization" in self.headers else self._content(path[1:], faults)
+        if host == MIRROR:
+            admitted = self.headers["Authorization"] == self.server.mirror_login
+            return self._content(host + path, faults) if admitted else self._answer(401)
         if host in REALMS and not self._admitted(host, path):
             return None
         if host in REALMS and "/manifests/" in path:

@@ -7,14 +7,18 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
 from tests.mirror.conftest import running
+from tests.mirror.internet import MIRROR, PROXY
 from tests.program.engine import run
 from tests.support.configs import S3, config
+from tests.support.inside import CLOUD, CSI, thing, write
 from typer.testing import CliRunner
 
+from kubewright.render.software import IMAGES, REGISTRIES
 from kubewright.spec import versions
 from kubewright.spec.parse import parse
 from kubewright_cli import mirror_needs
@@ -28,8 +32,11 @@ from kubewright_mirror.progress import Progress
 from kubewright_mirror.pulumi import releases
 from kubewright_mirror.server import Handler, Server
 from kubewright_mirror.source import Mirrors, Source
+from kubewright_mirror.web import Login
 
 KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
+LOGINS = {"mirror": ("nodes", "pä:ss word"), "proxy": ("corp@user", "p@ss/#%")}
+NO_STATE = '{"deployment": {}}'
 
 
 def mirror(*args, code=0):
@@ -55,7 +62,7 @@ def listed(root, stack_file):
 
 @pytest.fixture
 def filled(internet, root, stack_file):
-    for item in [*mirror_needs.wanted(parse(config()), []), *releases()]:
+    for item in [*mirror_needs.wanted(mirror_needs.Stack(parse(config()))), *releases()]:
         if isinstance(item, Image):
             internet.image(item)
         else:
@@ -75,6 +82,58 @@ def test_the_list_follows_the_config(listed):
     assert "kube-router" in gone
     (restic,) = listed(S3 | {key: {"secure": "v1:x"} for key in S3 if "." not in key}) - plain
     assert "/restic_" in restic
+
+
+def test_every_add_on_s_images_are_listed_at_each_version(listed):
+    sealed = {"cloudPassword": {"secure": "v1:x"}}
+    (provider,) = listed(CLOUD | sealed) - listed({})
+    assert provider.endswith("/cloud-provider-vsphere:v1.36.0")
+    everything = listed(CSI | sealed | {"addons.kured": True}, "--kubernetes", "v1.37.2")
+    assert {*IMAGES.values(), "registry.k8s.io/csi-vsphere/syncer"} <= {
+        name.rpartition(":")[0] for name in everything
+    }
+    assert provider.replace("v1.36", "v1.37") in everything
+
+
+def test_the_machine_controller_s_image_is_listed(listed):
+    controller = {
+        "addons.machineController": True,
+        "machineController": {
+            "user": "machines",
+            "server": "vcenter.test",
+            "image": "corp.test/kubewright:1",
+        },
+        "machineControllerPassword": {"secure": "v1:x"},
+    }
+    assert listed(controller) - listed({}) == {"corp.test/kubewright:1"}
+
+
+def test_the_images_in_the_user_s_manifests_are_listed(listed, root, stack_file, tmp_path):
+    pod = {
+        "initContainers": [{"image": "busybox:1"}],
+        "containers": [{"image": "quay.io/team/app:v1", "env": [{"name": "image", "value": "other"}]}],
+        "volumes": [{"name": "model", "image": {"reference": "ghcr.io/team/model:v2"}}],
+    }
+    write(
+        tmp_path / "own.yaml",
+        thing(
+            "CronJob",
+            "job",
+            "default",
+            "batch/v1",
+            spec={"jobTemplate": {"spec": {"template": {"spec": pod}}}},
+        ),
+        thing("ConfigMap", "settings", "default", data={"image": "unused"}),
+        thing("Policy", "tags", api="policy.test/v1", pattern={"containers": [{"image": "!*:latest"}]}),
+    )
+    own = {"manifests": ["own.yaml"]}
+    assert listed(own) - listed({}) == {
+        "docker.io/library/busybox:1",
+        "quay.io/team/app:v1",
+        "ghcr.io/team/model:v2",
+    }
+    assert "'!*:latest' is not an image" in mirror(root, "--list", *stack_file(own)).stderr
+    assert "gone.yaml" in mirror(root, "--list", *stack_file({"manifests": ["gone.yaml"]}), code=2).stderr
 
 
 def test_the_list_follows_the_options(listed):
@@ -141,6 +200,65 @@ def test_a_mirror_is_served_with_tls_and_a_password(filled, root, stack_file, pa
             assert mirror(*second, "--user", "nodes").stdout.split()[-1] == filled.stdout.split()[-1]
         finally:
             server.terminate()
+
+
+@pytest.fixture
+def closed(filled, internet, root, pair, monkeypatch):
+    """The keys of a stack whose mirrors lie behind a proxy, under a private CA. Upstream is gone."""
+    upstream, internet.content = internet.content, {}
+    for address, content in upstream.items():
+        registry, _, rest = address.partition("/v2/")
+        place = f"v2/{'cache/' * (registry == 'ghcr.io')}{rest}" if rest else f"files/{address}"
+        internet.content[f"{MIRROR}/{place}"] = content
+    internet.requests.clear()
+    internet.mirror_login, internet.proxy_login = (Login(*given).header for given in LOGINS.values())
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
+    with mock.patch.dict(os.environ):
+        yield {
+            "mirrors.files": f"https://{MIRROR}/files",
+            "mirrors.images": f"https://{MIRROR}",
+            "mirrors.registries": {"ghcr.io": f"https://{MIRROR}/v2/cache"},
+            "proxy.url": f"http://{PROXY}:{internet.server_port}",
+            "trustedCas": pair[0].read_text(),
+            "mirrors.user": LOGINS["mirror"][0],
+            "proxy.user": LOGINS["proxy"][0],
+            **{f"{of}Password": {"secure": "v1:x"} for of in LOGINS},
+        }
+
+
+def test_like_nodes_goes_by_the_stack_s_keys(closed, internet, root, stack_file):
+    arguments = root.with_name("second"), "--like-nodes", *stack_file(closed)
+    assert "Set KUBEWRIGHT_PROXY_PASSWORD" in mirror(*arguments, code=2).stderr
+    os.environ.update({f"KUBEWRIGHT_{of.upper()}_PASSWORD": password for of, (_, password) in LOGINS.items()})
+    assert "warning" not in mirror(*arguments, "--kubernetes", "v1.36.3").stderr
+    mirror(arguments[0], "--verify", *arguments[2:], "--skip", "github.com/pulumi/")
+    assert {request.query for request in internet.requests} == {"", *(f"ns={name}" for name in REGISTRIES)}
+
+    del internet.content[next(address for address in internet.content if address.endswith("/kubelet"))]
+    assert (
+        "/kubelet: https://mirror.test answers 404" in mirror(root / ".third", *arguments[1:], code=1).stderr
+    )
+
+
+def test_like_nodes_asks_pulumi_for_a_stack_s_passwords(closed, root, stack_file, tmp_path, monkeypatch):
+    answers = {f"config get kubewright:{of}Password": password for of, (_, password) in LOGINS.items()}
+    cases = (f"'{ask} '*) echo '{text}';;" for ask, text in (answers | {"stack export": NO_STATE}).items())
+    (tmp_path / "pulumi").write_text(f'#!/bin/sh\ncase "$*" in {" ".join(cases)} esac\n')
+    (tmp_path / "pulumi").chmod(0o755)
+    os.environ["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    monkeypatch.chdir(stack_file(closed)[1].parent)
+    assert "is whole" in mirror("second", "--like-nodes", "--stack", "prod").stdout
+
+
+def test_the_keys_are_named_without_which_nodes_would_pass_the_mirror_by(root, stack_file):
+    def missing(edits):
+        said = mirror(root, "--list", "--image", "quay.io/team/app", *stack_file(edits)).stderr
+        return said.partition("until the stack sets ")[2].strip()
+
+    url = f"https://{MIRROR}"
+    assert missing({}) == 'mirrors.files, mirrors.images, mirrors.registries["quay.io"].'
+    assert missing({"mirrors": {"files": url, "images": url}}) == 'mirrors.registries["quay.io"].'
+    assert missing({"mirrors": {"files": url, "images": url, "registries": {"quay.io": url}}}) == ""
 
 
 def test_the_server_sends_ranges_and_nothing_hidden(root):
@@ -211,6 +329,7 @@ def test_ctrl_c_ends_a_stalled_download_at_once(filled, root, stack_file):
     [
         ("--verify --from http://127.0.0.1", "--from does not go with --verify"),
         ("--serve 127.0.0.1:0 --image a", "--image does not go with --serve"),
+        ("--like-nodes --from http://127.0.0.1", "--from does not go with --like-nodes"),
         ("--cert a", "--cert does not go with filling"),
         ("--user a", "--user is for --from"),
         ("--serve 8443", "ADDRESS:PORT"),

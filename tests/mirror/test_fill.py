@@ -16,7 +16,7 @@ from kubewright_mirror.fill import fill
 from kubewright_mirror.folder import Folder
 from kubewright_mirror.layout import Image, Release
 from kubewright_mirror.progress import Progress
-from kubewright_mirror.server import Server
+from kubewright_mirror.server import Server, tls
 from kubewright_mirror.source import Mirrors, Source
 from kubewright_mirror.web import Login
 
@@ -241,6 +241,15 @@ def test_an_unknown_ca_is_refused_until_it_is_named(root, everything, pair, monk
     assert "point SSL_CERT_FILE at it" in failure(root, TOOL)
     fill(Folder(root), [TOOL], Source(more_cas=pair[0].read_text()), Progress())
     assert (root / TOOL.file).exists()
+
+
+def test_a_proxy_with_tls_is_checked_against_the_same_cas(root, pair, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
+    with running(Server(("127.0.0.1", 0), root, context=tls(*pair))) as no_proxy:
+        monkeypatch.setenv("HTTPS_PROXY", f"https://127.0.0.1:{no_proxy.server_address[1]}")
+        assert "certificate of the proxy is not trusted" in failure(root, TOOL)
+        with pytest.raises(MirrorError, match="501 Unsupported method"):
+            fill(Folder(root), [TOOL], Source(more_cas=pair[0].read_text()), Progress())
 
 
 def test_two_registries_cannot_share_a_name(root, everything):

@@ -9,6 +9,7 @@ from kubewright.plan.planner import drafted
 from kubewright.plan.records import Deployed
 from kubewright.problems import Problem, Refused
 from kubewright.render import downloads
+from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec, VersionPins
 from kubewright.state import CLUSTER_TYPE, State, resource_name
 
@@ -19,9 +20,9 @@ class Needs(NamedTuple):
     images: list[str]
 
 
-def needs(spec: Spec, clusters: Sequence[Deployed] = ()) -> Needs:
+def needs(spec: Spec, clusters: Sequence[Deployed] = (), manifests: Sequence[Manifest] = ()) -> Needs:
     """For the next update, and for a node that is rebuilt before it with the versions that run now."""
-    plans = [drafted(deployed, spec) for deployed in clusters or [Deployed()]]
+    plans = [drafted(deployed, spec, manifests=manifests) for deployed in clusters or [Deployed()]]
     for record in (record for deployed in clusters for record in (deployed.begun, deployed.ready) if record):
         pins = VersionPins.model_validate(record.versions)
         running = spec.model_copy(update={"kubernetes_version": record.kubernetes, "versions": pins})

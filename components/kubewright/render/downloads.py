@@ -7,6 +7,9 @@ from kubewright.plan.model import Plan
 from kubewright.render import software
 from kubewright.render.addons import addon_objects
 
+# A container's image, or that of a volume.
+_NAMED_BY = {"containers": "image", "initContainers": "image", "image": "reference"}
+
 
 def files(plan: Plan) -> Iterator[tuple[str, str, str]]:
     for node in plan.changes.values():
@@ -18,16 +21,21 @@ def files(plan: Plan) -> Iterator[tuple[str, str, str]]:
 def images(plan: Plan) -> Iterator[str]:
     for node in plan.changes.values():
         yield from software.pulled_ahead(plan, node)
-    yield from _of_containers(addon_objects(plan))
+    yield from _of_pods(addon_objects(plan))
+    if (
+        image := plan.spec.machine_controller.image
+    ):  # Its objects cannot be rendered without the stack's keys.
+        yield image
 
 
-def _of_containers(value: Any, within: str = "") -> Iterator[str]:
+def _of_pods(value: Any, within: str = "") -> Iterator[str]:
     """At any depth, since each kind of object nests its pods differently."""
     if isinstance(value, list):
         for item in value:
-            yield from _of_containers(item, within)
+            yield from _of_pods(item, within)
     elif isinstance(value, dict):
-        if within in ("containers", "initContainers") and isinstance(value.get("image"), str):
-            yield value["image"]
+        name = value.get(_NAMED_BY[within]) if within in _NAMED_BY else None
+        if isinstance(name, str):
+            yield name
         for key, item in value.items():
-            yield from _of_containers(item, key)
+            yield from _of_pods(item, key)
