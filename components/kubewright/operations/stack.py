@@ -7,6 +7,8 @@ from typing import Any
 from kubewright.live.failure import Failure
 from kubewright.live.site import Site
 from kubewright.plan.planner import drafted
+from kubewright.plan.records import Deployed
+from kubewright.problems import Problem, Refused
 from kubewright.state import CLUSTER_TYPE, State
 
 Report = Callable[[str], None]
@@ -19,12 +21,31 @@ def revealed(value: dict[str, Any]) -> Any:
     return json.loads(value["plaintext"], object_hook=revealed) if value.get(_SIGNATURE) == _SECRET else value
 
 
+def _resources_in(export: str) -> dict[str, Any]:
+    listed = json.loads(export, object_hook=revealed)["deployment"].get("resources") or []
+    return {resource["urn"]: resource for resource in listed if not resource.get("delete")}
+
+
+def _clusters_in(resources: dict[str, Any]) -> list[str]:
+    return [_name(item) for item in resources.values() if item["type"] == CLUSTER_TYPE]
+
+
+def deployed_in(export: str) -> Deployed:
+    """Of the one cluster that a stack's config describes, however far its first update has got."""
+    resources = _resources_in(export)
+    if len(names := _clusters_in(resources)) > 1:
+        message = (
+            f"has the clusters {', '.join(names)}. Check each in a stack whose config describes it alone."
+        )
+        raise Refused([Problem("stack", message)])
+    return State(names[0], resources).deployed() if names else Deployed()
+
+
 class Stack:
     def __init__(self, export: str, cluster: str | None = None) -> None:
         """`cluster` is the component's name, and is needed only where a stack has several."""
-        listed = json.loads(export, object_hook=revealed)["deployment"].get("resources") or []
-        self._resources = {resource["urn"]: resource for resource in listed if not resource.get("delete")}
-        names = [_name(item) for item in self._resources.values() if item["type"] == CLUSTER_TYPE]
+        self._resources = _resources_in(export)
+        names = _clusters_in(self._resources)
         if len(matches := [name for name in names if cluster in (None, name)]) != 1:
             raise Failure(
                 f"This stack has the clusters {', '.join(names)}. Choose one with --cluster."
