@@ -27,6 +27,7 @@ config:
     images: http://10.213.0.1:8080
   kubewright:versions:
     containerd: v2.3.7
+    runc: v1.4.1
     cniPlugins: v1.3.0
     crictl: v1.34.0
     flannelCniPlugin: v0.9.1

@@ -80,7 +80,7 @@ def test_newer_default_versions_alone_change_nothing(monkeypatch):
     deployed, table = built(config()), desired.defaults_for("v1.36.3")
     monkeypatch.setattr(desired, "defaults_for", lambda _: table | {"runc": "v1.9.0"})
     assert summary(planned(config(), deployed)) == "nothing to change"
-    assert "runc v1.4.1 -> v1.9.0" in summary(planned(config(UPGRADE), deployed))
+    assert "runc v1.4.3 -> v1.9.0" in summary(planned(config(UPGRADE), deployed))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def defaults_for(kubernetes: str) -> dict[str, str]:
     return {
         "etcd": "v3.6.17",
         "containerd": "v2.3.9",
-        "runc": "v1.4.1",
+        "runc": "v1.4.3",
         "cniPlugins": "v1.9.1",
         "crictl": f"v1.{min(minor(kubernetes), 37)}.0",
         "pause": "3.10.1",
