@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kubewright_cli.stack import REFUSED, fail, report
+from kubewright_cli.stack import reporting as stack_s_reporting
 
 if TYPE_CHECKING:
     from kubewright_mirror.layout import Image, Release
@@ -138,17 +139,13 @@ def fill(
 
 @contextmanager
 def reporting() -> Iterator[None]:
-    from kubewright.problems import Refused
     from kubewright_mirror.errors import MirrorError
 
     try:
-        yield
-    except Refused as refusal:
-        fail("\n".join(map(str, refusal.problems)), REFUSED)
+        with stack_s_reporting():
+            yield
     except MirrorError as error:
         fail(str(error))
-    except OSError as error:
-        fail(f"{error.filename or 'The folder'}: {error.strerror}.")
 
 
 def _verify(folder: Path, wanted: "Sequence[Release | Image]") -> None:
