@@ -102,7 +102,7 @@ def _described(cluster: str, snapshot: str, intent: "Intent") -> str:
         f"replace etcd's data on {', '.join(intent.masters)}, undoing every change since the snapshot",
         *[f"start the control plane on the new VMs of {', '.join(intent.blank)}"] * bool(intent.blank),
         *["stop the API for about a minute, and take a snapshot of the present data first"] * intent.serving,
-        "keep the data that it replaces in /var/lib/kubewright/etcd.replaced-TIME",
+        "keep the data that it replaces in /var/lib/kubewright/etcd/data.replaced-TIME",
         "restart every kubelet. Pods that the snapshot knows go on running, and the others stop",
     ]
     doubt = "warning: It names a key for Secrets that the stack lacks. Is the stack's state the latest?"

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # etcd's data folder and service.
 
-readonly DATA=$STATE/etcd CONFIG=/etc/etcd/etcd.conf
+# One level down, so that data can be set aside on a disk that is mounted above it.
+readonly DATA=$STATE/etcd/data CONFIG=/etc/etcd/etcd.conf
 
 has_data() { [[ -d $DATA/member ]]; }
 

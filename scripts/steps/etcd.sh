@@ -11,6 +11,7 @@ PEER_URL=https://$(input address):2380
 
 install_files() {
   id etcd &>/dev/null || useradd --system --no-create-home --home-dir "$DATA" --shell /usr/sbin/nologin etcd
+  mkdir -p "${DATA%/*}" # etcdutl would make it for root alone.
   put /etc/etcd/ca.crt
   put /etc/etcd/ca.key 600
   put /usr/local/sbin/kubewright-etcdctl 755

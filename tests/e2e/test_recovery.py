@@ -99,7 +99,7 @@ def test_going_back_in_time(stack):
     assert data.containers(stack, "-l", "app=web") == web
     assert stack.nodes()["w3"]["metadata"]["labels"]["kubewright.io/pool"] == "general"
     assert "NotFound" in stack.try_kubectl("get", "daemonset", "kube-router", "-n", "kube-system").stderr
-    assert stack.on("cp2", "ls /var/lib/kubewright/etcd.replaced-*/member/snap/db")
+    assert stack.on("cp2", "ls /var/lib/kubewright/etcd/data.replaced-*/member/snap/db")
     assert "before-restore" in [item["reason"] for item in stack.backups()]
     assert_whole(stack)
     stack.refresh()
@@ -117,7 +117,7 @@ def lose(stack, *masters):
     assert "`kubewright restore SNAPSHOT`" in stack.up_fails()
     assert {*MASTERS} <= {*stack.machines()}
     for master in masters:
-        stack.on(master, "test -e /opt/kubewright/etcd; test ! -e /var/lib/kubewright/etcd")
+        stack.on(master, "test -e /opt/kubewright/etcd; test ! -e /var/lib/kubewright/etcd/data")
 
 
 @pytest.mark.slow

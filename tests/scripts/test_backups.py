@@ -40,7 +40,7 @@ def etcd(node, quorum="true", leader="true"):
 @pytest.fixture(autouse=True)
 def master(node):
     node.inputs(keep=2, reason="scheduled", cluster_id="our-id", forced="false", s3_url="")
-    node.file("var/lib/kubewright/etcd/member/snap/db", "our-id, on disk")
+    node.file("var/lib/kubewright/etcd/data/member/snap/db", "our-id, on disk")
     for day in (1, 2):
         node.file(f"{FOLDER}/{name(day)}", "old")
     node.fake("etcdutl")

@@ -7,7 +7,7 @@ from kubewright.plan.records import digest
 from kubewright.render.text import exec_start
 from kubewright.trust import Trust
 
-DATA = "/var/lib/kubewright/etcd"
+DATA = "/var/lib/kubewright/etcd/data"
 RESTORING = "/kubewright/restoring"  # A key that etcd has from the moment of a restore until its end.
 CTL = "/usr/local/sbin/kubewright-etcdctl"
 TURN = "/usr/local/sbin/kubewright-turn"
