@@ -16,8 +16,15 @@ etcd_can_spare_this_node() {
     kubewright-etcdctl endpoint health --cluster
 }
 
+# dnf leaves no file, and ends with 1 both for a yes and for an error.
+is_due() {
+  [[ ! -e /run/reboot-required ]] || return 0
+  [[ -e /etc/redhat-release &&
+    $(LC_ALL=C dnf --disablerepo '*' needs-restarting --reboothint 2>&1) == *'Reboot is required'* ]]
+}
+
 case ${1:-} in
-  wanted) [[ -e /run/reboot-required ]] && may_stop free ;;
+  wanted) is_due && may_stop free ;;
   now) may_stop take && systemctl reboot ;;
   *) echo "usage: $0 wanted|now" >&2 && exit 2 ;;
 esac

@@ -5,11 +5,28 @@ set -Eeuo pipefail
 shopt -s inherit_errexit nullglob
 trap 'fail "\"$BASH_COMMAND\" ended with status $?"' ERR
 
-readonly STATE=/var/lib/kubewright
+readonly STATE=/var/lib/kubewright PROXY=/etc/kubewright/proxy.env
 
 input() { cat "inputs/$1"; }
 
 input_is_true() { [[ $(input "$1") == true ]]; }
+
+# RHEL, Rocky or Alma.
+is_el() { [[ -e /etc/redhat-release ]]; }
+
+selinux_is_on() { [[ -e /sys/fs/selinux/enforce ]]; }
+
+# label [-R] PATH...: as SELinux's policy says. A new file has its folder's label, and keeps it when it is renamed.
+label() { ! selinux_is_on || restorecon "$@"; }
+
+# with_proxy COMMAND...: for what leaves the cluster's network, and nothing else.
+with_proxy() {
+  local variable
+  if [[ -e $PROXY ]]; then
+    while read -r variable; do local -x "${variable?}"; done <"$PROXY"
+  fi
+  "$@"
+}
 
 # On a master, through its own API server.
 kube() { kubectl --kubeconfig /etc/kubernetes/super-admin.conf --server https://127.0.0.1:6443 "$@"; }
@@ -99,6 +116,7 @@ write() {
     sync "$draft"
     mv -T "$draft" "$path"
   fi
+  label "$path"
   remember "$path" "${FOUND[$draft]}"
 }
 
@@ -112,7 +130,7 @@ remove() { rm -f "$1" "$STATE/written$1"; }
 fingerprint() {
   local file
   for file; do
-    if [[ -L $file ]]; then readlink "$file"; else cat "$file"; fi
+    if [[ -L $file ]]; then readlink "$file"; elif [[ -e $file ]]; then cat "$file"; fi
   done | sha256sum
   printf '%s\n' "$@"
 }
@@ -120,11 +138,20 @@ fingerprint() {
 # started_with UNIT FILE...
 started_with() { fingerprint "${@:2}" | write "$STATE/applied/$1"; }
 
+is_applied() { [[ -f $STATE/applied/$1 && $(<"$STATE/applied/$1") == "$(fingerprint "${@:2}")" ]]; }
+
+# once_for NAME FUNCTION FILE...: calls the function, unless it has succeeded on these very files.
+once_for() {
+  ! is_applied "$1" "${@:3}" || return 0
+  "$2"
+  started_with "$1" "${@:3}"
+}
+
 # run_with UNIT restart|reload-or-restart FILE...: enables a service, and has it running on these files.
 # What it was last started with is noted, so a step cut short between the files and the restart still restarts.
 run_with() {
   local unit=$1 verb=$2 note=$STATE/applied/$1
-  if [[ -f $note && $(<"$note") == "$(fingerprint "${@:3}")" ]] && systemctl is-active --quiet "$unit"; then
+  if is_applied "$unit" "${@:3}" && systemctl is-active --quiet "$unit"; then
     systemctl is-enabled --quiet "$unit" || systemctl enable --quiet "$unit"
     return
   fi

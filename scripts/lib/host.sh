@@ -1,16 +1,6 @@
 # shellcheck shell=bash
 # What Kubernetes needs of the operating system.
 
-check_system() {
-  local system
-  # shellcheck source=/dev/null
-  system=$(source /etc/os-release && echo "$ID ${VERSION_ID:-}")
-  case "$system $(uname -m)" in
-    "debian 1"[23]" x86_64" | "ubuntu 24.04 x86_64") ;;
-    *) fail "$system on $(uname -m) is not supported. Use Debian 12 or 13, or Ubuntu 24.04, on x86_64." ;;
-  esac
-}
-
 wait_for_cloud_init() {
   within 600 test -f /run/cloud-init/result.json || fail "cloud-init has not finished" cloud-final
 }
@@ -19,7 +9,50 @@ install_ssh_keys() {
   put /etc/ssh/ssh_host_ed25519_key 600
   put /etc/ssh/ssh_host_ed25519_key.pub
   put /home/kubewright/.ssh/authorized_keys 600 kubewright:
-  [[ ! -e /etc/ssh/ssh_host_ecdsa_key ]] || systemctl try-reload-or-restart ssh
+  [[ ! -e /etc/ssh/ssh_host_ecdsa_key ]] || reload_sshd
+}
+
+# amend PATH: as `write`, for a file that stays the administrator's.
+amend() { write "$1" "$(stat --format %a "$1" 2>/dev/null || true)" && rm -f "$STATE/written$1"; }
+
+# add_line PATH LINE
+add_line() {
+  ! grep -qsxF "$2" "$1" || return 0
+  { [[ ! -e $1 ]] || awk 1 "$1"; } >amended
+  echo "$2" >>amended
+  amend "$1" <amended
+}
+
+reload_network_manager() { ! systemctl is-active --quiet NetworkManager || systemctl reload NetworkManager; }
+
+configure_network() {
+  local config=/etc/NetworkManager/conf.d/99-zz-kubewright.conf tools=/etc/vmware-tools/tools.conf
+  if [[ -d /etc/NetworkManager ]]; then
+    put "$config"
+    once_for network-manager reload_network_manager "$config"
+  fi
+  put /etc/resolv.conf # In place of the link to systemd-resolved's stub, which pods cannot reach.
+  put /etc/systemd/network/10-kubewright-flannel.link
+  # VMware Tools reports 16 adapters at most, and pods' links would crowd out the real ones.
+  if [[ -d ${tools%/*} ]] && ! grep -qs '^exclude-nics' "$tools"; then
+    { [[ ! -e $tools ]] || awk 1 "$tools"; } >tools.conf
+    printf '%s\n' '[guestinfo]' 'exclude-nics=cni*,docker*,flannel*,kube-*,veth*,virbr*' >>tools.conf
+    amend "$tools" <tools.conf
+  fi
+}
+
+configure_host() {
+  if is_el; then put /etc/sudoers.d/kubewright 440; else put /etc/needrestart/conf.d/kubewright.conf; fi
+  put /usr/local/sbin/kubewright-reboot 755
+  ! grep -qx keepalived inputs/packages || put /usr/libexec/keepalived/kubewright-check 755
+}
+
+install_basics() {
+  if is_el; then
+    install_packages container-selinux dnf-plugins-core openssl
+  else
+    install_packages ca-certificates curl openssl
+  fi
 }
 
 comment_out_swap() { sed -E 's/^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]]/#&/'; }
@@ -27,37 +60,28 @@ comment_out_swap() { sed -E 's/^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:
 disable_swap() {
   if [[ -f /etc/fstab ]]; then
     comment_out_swap </etc/fstab >fstab
-    write /etc/fstab <fstab
-    rm -f "$STATE/written/etc/fstab" # The file stays the administrator's.
+    amend /etc/fstab <fstab
   fi
   # Units, zram and partitions found at boot all come up through this target.
   ln -sfn /dev/null /etc/systemd/system/swap.target
   [[ $(wc -l </proc/swaps) -le 1 ]] || swapoff --all
 }
 
+# From version 10 these are packed apart, and the newest package may be for a kernel that is not running.
+install_modules() {
+  ! modinfo br_netfilter nft_compat xt_addrtype &>/dev/null || return 0
+  (install_packages "kernel-modules-extra-$(uname -r)") ||
+    fail "the running kernel lacks its extra modules. Install kernel-modules-extra in the template, and update it."
+}
+
 prepare_kernel() {
+  ! is_el || install_modules
   put /etc/modules-load.d/kubewright.conf
-  put /etc/sysctl.d/90-kubewright.conf
+  put /etc/sysctl.d/99-zz-kubewright.conf
   # A module may be built in, so look for what it brings.
   grep -qw overlay /proc/filesystems || modprobe overlay
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
-  sysctl --quiet --load /etc/sysctl.d/90-kubewright.conf
-}
-
-clock_is_plausible() { (($(date +%s) >= $(input not-before))); }
-
-keep_time() {
-  local unit=systemd-timesyncd file=/etc/systemd/timesyncd.conf.d/kubewright.conf
-  if has_package chrony; then
-    unit=chrony file=/etc/chrony/sources.d/kubewright.sources
-    sed 's/.*/server & iburst prefer/' inputs/ntp-servers | write "$file"
-  else
-    install_packages systemd-timesyncd
-    { echo '[Time]' && sed 's/^/NTP=/' inputs/ntp-servers; } | write "$file"
-  fi
-  run_with "$unit" restart "$file"
-  within 90 clock_is_plausible ||
-    fail "the clock says $(date -u), which is behind the operator's. Check network.ntpServers."
+  sysctl --quiet --load /etc/sysctl.d/99-zz-kubewright.conf
 }
 
 grow_disk() {

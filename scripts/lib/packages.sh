@@ -3,14 +3,20 @@
 
 PACKAGE_LOCK_SECONDS=600
 
-has_package() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+has_package() {
+  if is_el; then
+    rpm --query --quiet "$1"
+  else
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+  fi
+}
 
-# patiently COMMAND...: apt or dpkg, again for as long as another program holds one of their locks.
+# patiently COMMAND...: a package manager, again for as long as another program holds one of its locks.
 # apt's own timeout covers dpkg's lock, and not that of the package lists.
 patiently() {
   local output holder named='' deadline=$((SECONDS + PACKAGE_LOCK_SECONDS))
-  until output=$(DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 "$@" 2>&1); do
-    if ! holder=$(grep -m 1 -E 'Could not get lock|locked by' <<<"$output"); then
+  until output=$(DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 with_proxy "$@" 2>&1); do
+    if ! holder=$(grep -m 1 -E "Could not get lock|locked by|can't create transaction lock" <<<"$output"); then
       tail -n 15 <<<"$output" >&2
       fail "\"$*\" failed"
     fi
@@ -21,12 +27,19 @@ patiently() {
   done
 }
 
+# install_packages PACKAGE...: by Debian's names, where they differ.
 install_packages() {
   local package missing=()
+  local -A on_el=([conntrack]=conntrack-tools [iptables]=iptables-nft)
   for package; do
+    ! is_el || package=${on_el[$package]:-$package}
     has_package "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  if is_el; then
+    patiently dnf install --assumeyes --setopt install_weak_deps=False "${missing[@]}"
+    return
+  fi
   patiently dpkg --configure --pending
   patiently apt-get update --error-on=any
   # Newer releases keep Docker's client in a package of its own.
@@ -36,16 +49,6 @@ install_packages() {
   patiently apt-get install --yes --no-install-recommends -o Dpkg::Options::=--force-confold "${missing[@]}"
 }
 
-# Docker's package asks for the distribution's containerd, whose updates would restart ours.
-# An empty package stands in its place, and a pin keeps the real one out.
-claim_container_runtime() {
-  put /etc/apt/preferences.d/kubewright
-  ! has_package kubewright-runtime || return 0
-  local package
-  for package in containerd containerd.io runc; do
-    ! has_package "$package" || fail "the template has the package $package. Use a template without it."
-  done
-  chmod -R u=rwX,go=rX files/runtime-package
-  quietly dpkg-deb --build -Znone files/runtime-package runtime.deb
-  patiently dpkg --install runtime.deb
+remove_package() {
+  if is_el; then patiently dnf remove --assumeyes "$1"; else patiently apt-get remove --yes "$1"; fi
 }

@@ -17,7 +17,7 @@ in_repository() {
   RESTIC_REPOSITORY=s3:$(input s3-url) RESTIC_PASSWORD_FILE=${PASSPHRASE_FILE:-$PWD/inputs/s3-passphrase} \
   AWS_ACCESS_KEY_ID=$(input s3-access-key) AWS_SECRET_ACCESS_KEY=$(input s3-secret-key) \
   AWS_DEFAULT_REGION=$(input s3-region) RESTIC_CACHE_DIR=$STATE/restic-cache \
-    timeout "$1" env --chdir "${FOLDER:-.}" restic --quiet --retry-lock 5m "${@:2}"
+    with_proxy timeout "$1" env --chdir "${FOLDER:-.}" restic --quiet --retry-lock 5m "${@:2}"
 }
 
 change_passphrase() {

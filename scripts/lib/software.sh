@@ -2,11 +2,20 @@
 # Upstream's release files and images. Each version has a folder of its own, and links pick the one in use.
 
 SOFTWARE=/opt/kubewright
+readonly MIRROR_LOGIN=/etc/kubewright/mirror-login # The file mirror's address, and the header that it gets.
+
+# login_for URL: as curl's settings. curl drops the header when it is sent on to another host.
+login_for() {
+  local mirror login
+  [[ -e $MIRROR_LOGIN ]] || return 0
+  read -r mirror login <"$MIRROR_LOGIN"
+  [[ $1 != "$mirror"/* ]] || echo "header = \"Authorization: $login\""
+}
 
 download() {
-  curl --fail --silent --show-error --location --retry 3 --retry-connrefused --connect-timeout 15 \
-    --speed-limit 1024 --speed-time 60 --output "$2" "$1" ||
-    fail "cannot download $1. Check the version, and mirrors.files."
+  with_proxy curl --config - --fail --silent --show-error --location --retry 3 --retry-connrefused \
+    --connect-timeout 15 --speed-limit 1024 --speed-time 60 --output "$2" "$1" <<<"$(login_for "$1")" ||
+    fail "cannot download $1. Check the version, mirrors.files and its log-in, proxy and trustedCas."
 }
 
 # listed_checksum NAME: from a checksum file on standard input, be it a bare hash or a list.
@@ -35,6 +44,7 @@ stage() {
     chmod 755 "$draft/file"
     mv "$draft/file" "$draft/content/$name"
   fi
+  label -R "$draft/content"
   find "$draft/content" -type f -exec sync {} +
   mv "$draft/content" "$folder"
   rm -rf "$draft"
@@ -58,7 +68,7 @@ stage_releases() { for_each_line inputs/releases stage; }
 pull() {
   ! crictl inspecti "$1" &>/dev/null || return 0
   quietly crictl pull "$1" || { sleep 3 && quietly crictl pull "$1"; } ||
-    fail "cannot pull $1. Check the version, and mirrors.images."
+    fail "cannot pull $1. Check the version, mirrors.images and its log-in, proxy and trustedCas."
 }
 
 pull_images() { for_each_line inputs/images pull; }

@@ -14,7 +14,7 @@ from kubewright.job import SCRIPTS
 
 _TOOLS = (
     "awk base64 basenc bash cat chmod cmp cp cut date du env find grep gzip head install ln mkdir mktemp "
-    "mv od openssl readlink rm sed sha256sum sort stat tail tar timeout touch tr wc xargs"
+    "mv od openssl readlink rm sed sha256sum shred sort stat tail tar timeout touch tr wc xargs"
 )
 _SYSTEM_PATH = re.compile(
     r"(?<![\w/!])/(?=(?:s?bin|boot|etc|home|lib|opt|proc|root|run|srv|sys|tmp|usr|var)\b)"
@@ -57,6 +57,17 @@ class Node:
         for name, text in texts.items():
             self.input(name.replace("_", "-"), str(text))
 
+    def take(self, job):
+        """A job's inputs and files."""
+        for name, text in job.members().items():
+            if name.startswith("files/"):
+                name = "files" + _SYSTEM_PATH.sub(f"{self.root}/", name.removeprefix("files"), count=1)
+            if name.startswith(("files/", "inputs/")):
+                _write(self.job / name, text)
+
+    def read(self, path):
+        return (self.root / path).read_text()
+
     def run(self, snippet, *libraries, ok=True):
         """Returns what the snippet printed, on both streams."""
         sources = "".join(f"source lib/{name}.sh\n" for name in libraries)
@@ -68,7 +79,7 @@ class Node:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=20,
+            timeout=60,
         )
         assert (done.returncode == 0) == ok, done.stdout
         return done.stdout

@@ -49,7 +49,7 @@ def test_swap_is_switched_off_for_good(node):
         ("debian", "12", "x86_64", True),
         ("debian", "13", "x86_64", True),
         ("ubuntu", "24.04", "x86_64", True),
-        ("ubuntu", "26.04", "x86_64", False),
+        ("ubuntu", "26.04", "x86_64", True),
         ("ubuntu", "22.04", "x86_64", False),
         ("debian", "", "x86_64", False),
         ("debian", "13", "aarch64", False),
@@ -59,7 +59,7 @@ def test_swap_is_switched_off_for_good(node):
 def test_supported_systems(node, system, version, machine, supported):
     node.file("etc/os-release", f"ID={system}\n" + f'VERSION_ID="{version}"\n' * bool(version))
     node.fake("uname", f"echo {machine}")
-    output = node.run("check_system", "common", "host", ok=supported)
+    output = node.run("check_system", "common", "checks", ok=supported)
     assert supported or f"{system} {version} on {machine} is not supported" in output
 
 

@@ -21,7 +21,7 @@ global_defs {{
 }}
 
 vrrp_script api {{
-  script "/usr/bin/curl -fsS -o /dev/null -m 4 --cacert /etc/kubernetes/pki/ca.crt https://127.0.0.1:6443/readyz"
+  script /usr/libexec/keepalived/kubewright-check
   interval 1
   timeout 5
   fall 3

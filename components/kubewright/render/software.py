@@ -73,6 +73,10 @@ def restic(plan: Plan) -> list[str]:
     return _lines(plan, {"restic": restic_release(plan.cluster.versions["restic"])})
 
 
+def staged(plan: Plan, node: Change) -> list[str]:
+    return _lines(plan, releases(node.wanted.host))
+
+
 def _lines(plan: Plan, files: dict[str, tuple[str, str, str]]) -> list[str]:
     root = f"{plan.spec.mirrors.files}/" if plan.spec.mirrors.files else "https://"
     return [f"{name} {version} {root}{file} {root}{sums}" for name, (version, file, sums) in files.items()]
@@ -92,7 +96,7 @@ def inputs(plan: Plan, node: Change) -> Inputs:
     """What lib/software.sh reads."""
     return {
         "needs-cgroup-v2": node.wanted.kubelet.needs_cgroup_v2,
-        "releases": _lines(plan, releases(node.wanted.host)),
+        "releases": staged(plan, node),
         "images": pulled_ahead(plan, node),
     }
 

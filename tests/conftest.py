@@ -3,6 +3,6 @@ import pytest
 from kubewright.trust import Trust
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def trust():
     return Trust.completed({}, {})
