@@ -2,7 +2,7 @@
 
 import typer
 
-from kubewright_cli import backup, certs, check, etcd, keys, lab, mirror, status
+from kubewright_cli import backup, certs, check, etcd, keys, lab, mirror, preload, status
 
 # Locals may hold keys, so a crash must not print them.
 app = typer.Typer(
@@ -19,4 +19,5 @@ app.add_typer(certs.app, name="certs")
 app.command()(certs.kubeconfig)
 app.command()(keys.rotate)
 app.command()(mirror.mirror)
+app.command()(preload.preload)
 app.add_typer(lab.app, name="lab")
