@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import tarfile
 
 from tests.support.configs import config, planned
@@ -46,7 +45,8 @@ esac""",
     "curl": """
 cat >>$ROOT/curl-settings
 echo "$0 ${https_proxy:-direct}" >>$ROOT/ways
-if [[ ${*: -2:1} == */checksums ]]; then cp $ROOT/release.sha256 "${*: -2:1}"; else cp $ROOT/release "${*: -2:1}"; fi""",
+output=${*: -2:1}
+cp "$ROOT/release.${output##*/}" "$output\"""",
     "crictl": """
 case $1 in
   info) echo '"SystemdCgroup": true' ;;
@@ -83,7 +83,7 @@ def boot(node, name="debian", version="13"):
         "etc/machine-id": "0123\n",
         "proc/swaps": "Filename\n",
         "proc/filesystems": "nodev overlay\n",
-        "release.sha256": hashlib.sha256(release := _release()).hexdigest(),
+        "release.checksums": hashlib.sha256(release := _release()).hexdigest(),
     }
     files |= dict.fromkeys(
         ["images", "packages/ca-certificates", "units/ssh", "run/cloud-init/result.json"], ""
@@ -93,9 +93,9 @@ def boot(node, name="debian", version="13"):
         files |= {"etc/selinux/config": "SELINUX=enforcing\nSELINUXTYPE=targeted\n"}
     for path, text in files.items():
         node.file(path, text)
-    (node.root / "release").write_bytes(release)
+    (node.root / "release.file").write_bytes(release)
     for folder in ("etc/systemd/system", "var/lib/cloud/instance", "sys/fs/cgroup"):
-        os.makedirs(node.root / folder, exist_ok=True)
+        (node.root / folder).mkdir(parents=True)
     return node
 
 

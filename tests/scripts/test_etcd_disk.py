@@ -15,7 +15,7 @@ def attach(node, trust):
     listing = node.file("disks", "")
 
     def attach(name, gib=8, probe=2, data=""):
-        """`probe` is blkid's status: 0 for what it knows, 2 for nothing, 4 for an error, 8 for several things."""
+        """`probe` is blkid's status: 0 for a find, 2 for none, 4 for an error, 8 for several."""
         disk = node.file(name, data.ljust(1 << 20, "\0"))
         node.file(f"{name}.probe", str(probe))
         listing.write_text(f"{listing.read_text()}{disk} {gib << 30} disk\n")
