@@ -34,6 +34,14 @@ def test_node_ports_follow_the_api_server(flag, ports):
     assert f"{ports} tcp" in opened("w1", {"extraArgs.apiServer.service-node-port-range": flag})
 
 
+@pytest.mark.parametrize(("flannel", "ports"), [({"port": 4789}, [4789]), ({"backend": "host-gw"}, [])])
+def test_the_overlays_port_follows_flannel(flannel, ports):
+    rules = opened("w1", {"flannel": flannel})
+    assert [rule for rule in rules if rule.startswith(NODES) and "udp" in rule] == [
+        f"{NODES} {port} udp" for port in ports
+    ]
+
+
 def test_new_nodes_change_no_rule_on_the_others():
     assert opened("cp1", {"workerPools.more": {"nodes": {"w3": "dhcp"}}}) == opened("cp1")
 

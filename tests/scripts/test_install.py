@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from tests.scripts.template import CLOSED, MIRROR_PASSWORD, PROXY_PASSWORD, boot, files, install
+from tests.support.configs import config, edited, planned
 
 LOGIN = base64.b64encode(f"nodes:{MIRROR_PASSWORD}".encode()).decode()
 CHANGES = ("apt-get", "curl", "dnf", "semodule", "update-ca", "systemctl restart", "crictl pull")
@@ -79,6 +80,28 @@ def test_a_closed_network_is_entered_once_with_no_secret_in_sight_and_left_again
     assert not holders()
     assert not [*node.root.glob("[eu]*/**/kubewright.crt"), *node.root.glob("etc/**/kubewright-proxy.conf")]
     assert len(node.calls("systemctl restart containerd")) == len(node.calls("update-ca")) == 2
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"mirrors.files": "https://other.test"},
+        {"mirrors.dockerPackages": "https://other.test"},
+        {"mirrors.registries": {}},
+        {"mirrors.user": "other"},
+        {"proxy.noProxy": [".other.test"]},
+        {"flannel.port": 4789},
+        {"extraArgs.apiServer.service-node-port-range": "80-90"},
+        {"selinux": "permissive"},
+    ],
+    ids=str,
+)
+def test_an_edit_of_what_the_step_writes_runs_it_again(edit):
+    before = config(CLOSED)
+    assert (
+        len({planned(each).changes["w1"].wanted.host.digest() for each in (before, edited(before, edit))})
+        == 2
+    )
 
 
 def put(path, text=""):

@@ -43,6 +43,16 @@ def test_a_worker_wants_a_reboot_when_its_packages_do(node):
     node.run(f"{REBOOT} wanted")
 
 
+@pytest.mark.parametrize(
+    ("answer", "status", "due"),
+    [("Reboot is required to fully utilize these updates.", 1, True), ("Error", 1, False), ("", 0, False)],
+)
+def test_on_rhel_dnf_says_whether_a_reboot_is_due(node, answer, status, due):
+    node.file("etc/redhat-release", "")
+    node.fake("dnf", f"echo {answer}; exit {status}")
+    node.run(f"{REBOOT} wanted", ok=due)
+
+
 def test_anything_else_reboots_nothing(node):
     assert "usage" in node.run(REBOOT, ok=False)
     assert not node.calls("systemctl")
