@@ -60,7 +60,7 @@ async def main() -> None:
         stop_flag=lost,
     )
     if lost.is_set():
-        raise Failure("The lease is lost, or the API has not answered for long.")
+        raise Failure("The lease is lost, the cluster was restored, or its API has not answered for long.")
     holding.cancel()
     await lease.release()
 

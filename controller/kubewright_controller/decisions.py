@@ -85,6 +85,8 @@ def observed(machine: Machine, world: World, moid: str | None, now: datetime) ->
         status = status.saying("Exists", None, "VCenterUnreachable", sight.trouble, now)
     elif moid and sight.shows(moid):
         status = status.saying("Exists", True, to_pascal(to_snake(sight.power[moid])), "", now)
+    elif not moid and machine.name in sight.addresses:
+        status = status.saying("Exists", True, "Cloned", "", now)
     else:
         status = status.saying("Exists", False, "VmGone" if moid else "NotCreated", "", now)
     node = world.nodes.get(machine.name) if status.vm_name else None

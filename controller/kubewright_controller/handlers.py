@@ -99,6 +99,13 @@ async def admit_kubelet(name: str | None, memo: Any, **indices: Any) -> None:
                 await memo.tools.kube.output("certificate", "approve", request)
 
 
+@kopf.timer(MACHINES, interval=3, backoff=10)
+async def watch_work(name: str | None, memo: Any, **indices: Any) -> None:
+    if memo.keeper:
+        with _logged(name):
+            await memo.keeper.glance(await _seen(memo, indices))
+
+
 @kopf.on.delete(MACHINES, backoff=30)
 async def delete_machine(body: kopf.Body, memo: Any, **_: Any) -> None:
     machine = Machine.model_validate(dict(body))

@@ -17,7 +17,7 @@ _RENEW, _GIVE_UP, _TAKE_OVER = 10, 40, 50  # in seconds
 
 class Lease:
     def __init__(self, kube: Kube, holder: str) -> None:
-        self._kube, self._holder = kube, holder
+        self._kube, self._holder, self._written = kube, holder, ""
 
     async def take(self) -> None:
         """Another's has lapsed once it stands still for long, by this process's clock alone."""
@@ -51,9 +51,12 @@ class Lease:
             await asyncio.wait_for(self._pass_to(""), _RENEW)
 
     async def _pass_to(self, holder: str) -> bool:
-        if held := _holder(lease := await self._kube.own("lease", NAME)) == self._holder:
-            await self._write(lease, holder)
-        return held
+        """A lease that has gone back in time tells of a restore, after which all must be read anew."""
+        lease = await self._kube.own("lease", NAME)
+        if not lease or _holder(lease) != self._holder or lease["spec"]["renewTime"] < self._written:
+            return False
+        await self._write(lease, holder)
+        return True
 
     async def _write(self, last: Object | None, holder: str) -> None:
         """Fails if somebody has written since `last`."""
@@ -66,6 +69,7 @@ class Lease:
         }
         verb = "replace" if last else "create"
         await self._kube.output(verb, "--validate=false", "--filename=-", stdin=json.dumps(lease))
+        self._written = now
 
 
 def _holder(lease: Object | None) -> str:

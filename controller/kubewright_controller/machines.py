@@ -27,7 +27,8 @@ class Keeper:
 
     def __init__(self, tools: Tools, machine: Machine, claims: asyncio.Lock) -> None:
         self._tools, self._claims, self._machine = tools, claims, machine
-        self._busy = asyncio.Lock()
+        self._busy, self._writing = asyncio.Lock(), asyncio.Lock()
+        self._doing: Work | None = None
         self._ledger: Ledger | None = None
         self._loaded = False
         self._failures, self._retry_at = 0, 0.0
@@ -52,6 +53,13 @@ class Keeper:
                 due = await self._judge(world, claiming=True)
             if due:
                 await self._do(*due)
+
+    async def glance(self, seen: World) -> None:
+        """Keeps the conditions true through work that takes minutes."""
+        async with self._writing:
+            if self._doing:
+                self._ledger = self._doing.ledger
+                await self._publish(decisions.observed(self._machine, seen, self._moid, datetime.now(UTC)))
 
     async def delete(self, machine: Machine) -> None:
         """Raises Failure. Not even a drain begins unless vCenter can delete the VM."""
@@ -127,7 +135,7 @@ class Keeper:
 
     async def _do(self, need: Need, plan: Plan) -> None:
         updating = need is not Need.BUILD and self._machine.status.joined
-        work = self._work("Updating" if updating else "Creating")
+        work = self._doing = self._work("Updating" if updating else "Creating")
         try:
             await {Need.BUILD: work.build, Need.UPDATE: work.update, Need.MARK: work.mark}[need](plan)
         except Failure as failure:
@@ -137,7 +145,8 @@ class Keeper:
         else:
             self._failures = 0
         finally:
-            self._ledger = work.ledger
+            async with self._writing:
+                self._doing, self._ledger = None, work.ledger
 
     def _work(self, phase: Phase) -> Work:
         async def report(message: str, **fields: Any) -> None:
@@ -148,12 +157,12 @@ class Keeper:
     async def _say(
         self, phase: Phase, reason: str, message: str, status: MachineStatus | None = None, **fields: Any
     ) -> None:
-        machine, message = self._machine, message[-_LONGEST_MESSAGE:]
-        status = (status or machine.status).saying(
-            "UpToDate", reason == "UpToDate", reason, message, datetime.now(UTC)
-        )
-        fields |= {"phase": phase, "observed_generation": machine.metadata.generation}
-        await self._publish(status.model_copy(update=fields))
+        message, now = message[-_LONGEST_MESSAGE:], datetime.now(UTC)
+        async with self._writing:
+            machine = self._machine
+            status = (status or machine.status).saying("UpToDate", reason == "UpToDate", reason, message, now)
+            fields |= {"phase": phase, "observed_generation": machine.metadata.generation}
+            await self._publish(status.model_copy(update=fields))
         last = machine.status.condition("UpToDate")
         if not last or (last.reason, last.message) != (reason, message):
             await self._tools.kube.event(

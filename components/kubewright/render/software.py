@@ -60,9 +60,13 @@ def releases(host: HostSettings) -> dict[str, tuple[str, str, str]]:
             "etcd-io/etcd", host.etcd, f"etcd-{host.etcd}-linux-amd64.tar.gz", "SHA256SUMS"
         )
     for program in ("kubeadm", "kubelet", "kubectl"):
-        file = f"dl.k8s.io/release/{host.kubernetes}/bin/linux/amd64/{program}"
-        files[program] = (host.kubernetes, file, f"{file}.sha256")
+        files[program] = kubernetes_release(program, host.kubernetes)
     return files
+
+
+def kubernetes_release(program: str, version: str) -> tuple[str, str, str]:
+    file = f"dl.k8s.io/release/{version}/bin/linux/amd64/{program}"
+    return version, file, f"{file}.sha256"
 
 
 def restic_release(version: str) -> tuple[str, str, str]:
