@@ -66,6 +66,7 @@ def settings(plan: Plan) -> dict[str, _Value]:
         "WORKERS": [node.name for node in plan.workers],
         "ADDRESS": {name: plan.address(node) for name, node in plan.changes.items()},
         "VIRTUAL_IP": plan.spec.api_host,
+        "GATEWAY": str(plan.spec.network.gateway),
         "POD_SUBNET": plan.cluster.pod_subnet,
         "SERVICE_SUBNET": plan.cluster.service_subnet,
         "IMAGE_MIRROR": str(mirrors.images),

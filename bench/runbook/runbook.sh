@@ -60,7 +60,7 @@ create() {
   finished "${MASTERS[@]}"
   note installed
 
-  connect "$FIRST" kubeadm init phase certs etcd-ca
+  connect "$FIRST" kubeadm init phase certs etcd-ca --kubernetes-version "$VERSION"
   connect "$FIRST" tar -cP /etc/kubernetes/pki/etcd >etcd-ca.tar
   for master in "${MASTERS[@]}"; do
     connect "$master" tar -xP <etcd-ca.tar

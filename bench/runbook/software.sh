@@ -83,6 +83,7 @@ install_packages() {
 }
 
 install_software() {
+  ip route replace default via "$GATEWAY"
   printf '%s = 1\n' net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables >/etc/sysctl.d/90-kubernetes.conf
   sysctl --quiet --load /etc/sysctl.d/90-kubernetes.conf
   fetch_releases
