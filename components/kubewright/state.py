@@ -36,13 +36,13 @@ class State:
         """`resources` are the whole stack's, by URN. `top` is the type of the component."""
         self._cluster = cluster
         self._outputs: dict[str, dict[str, Any]] = {}
-        self._object_types: dict[str, list[str]] = {}  # Apart, since a user's object can have any name.
+        self._objects: dict[str, list[dict[str, Any]]] = {}  # Apart, as a user's can have any name.
         for urn, resource in resources.items():
             name, kind = urn.rpartition("::")[2], resource["type"]
             if f"{top}$" not in urn or kind.startswith("kubewright:"):
                 continue
             if kind.startswith("kubernetes:"):
-                self._object_types.setdefault(name, []).append(kind)
+                self._objects.setdefault(name, []).append(resource.get("outputs", {}))
             else:
                 self._outputs[name] = resource.get("outputs", {})
 
@@ -54,11 +54,10 @@ class State:
         prefix = f"{self._cluster}/folder."
         return {name: outputs for name, outputs in self._outputs.items() if name.startswith(prefix)}
 
-    def api_versions(self, name: str, identity: Identity) -> set[str]:
-        """Those under which a Kubernetes object was applied."""
-        types = (kind.split(":") for kind in self._object_types.get(name, []))
-        found = (version.removeprefix("core/") for _, version, kind in types if kind == identity.kind)
-        return {version for version in found if version.rpartition("/")[0] == identity.group}
+    def applied(self, name: str, identity: Identity) -> dict[str, Any]:
+        """A Kubernetes object as the API last showed it, or nothing."""
+        known = filter(None, self._objects.get(name, []))
+        return next((item for item in known if Identity.of(item)[:2] == identity[:2]), {})
 
     def credential(self, label: str) -> Pair | None:
         stored = self.outputs(credential_name(self._cluster, label)).get("input")

@@ -107,3 +107,16 @@ def test_commands_need_no_files(applied, tmp_path):
     plan = Stack(export).plan
     assert list(plan.cluster.inside.manifests) == ["Secret shop/key"]
     assert not plan.has_work
+
+
+@pytest.mark.parametrize(
+    ("edit", "preview", "spared"),
+    [({"storagePolicy": "gold"}, True, True), ({"storagePolicy": "gold"}, False, False), ({}, True, False)],
+)
+def test_a_preview_spares_the_dry_run_of_a_replaced_storage_class(monkeypatch, edit, preview, spared):
+    first = run(small(CSI))
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: preview)
+    annotations = run(small(CSI | {"storage": edit}), after=first)["k8s/vsphere"].inputs["metadata"][
+        "annotations"
+    ]
+    assert (pulumi.runtime.rpc.UNKNOWN in annotations.values()) == spared

@@ -8,6 +8,7 @@ from kubewright.plan.change import Change
 from kubewright.plan.model import Plan
 from kubewright.plan.records import ClusterRecord, Inside, digest
 from kubewright.problems import Problem
+from kubewright.spec.inside import Flannel
 from kubewright.spec.machine_controller import ADDON as CONTROLLER
 from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
@@ -94,7 +95,8 @@ def refusals(was: ClusterRecord | None, wanted: ClusterRecord) -> Iterator[Probl
         return
     kept = {*was.addons} & {*wanted.addons}
     if "flannel" in kept and was.inside.flannel != wanted.inside.flannel:
-        before = ", ".join(f"{key}: {value}" for key, value in was.inside.flannel.items())
+        stored = Flannel.model_validate(was.inside.flannel)  # The state has no whole numbers.
+        before = ", ".join(f"{key}: {value}" for key, value in stored.model_dump().items())
         yield Problem(
             "flannel",
             "cannot change on a running cluster, as changed nodes would not reach the others' pods. "

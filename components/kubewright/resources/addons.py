@@ -17,8 +17,18 @@ _ANNOTATIONS = {"pulumi.com/deletionPropagationPolicy": "background", "pulumi.co
 _WAIT_FOR = "pulumi.com/waitFor"
 _SECRET_PARTS = ("data", "stringData")
 _LASTING_NAMESPACES = ("default", "kube-node-lease", "kube-public", NAMESPACE)
-# The API refuses to change these, and the provider does not know.
-_FIXED = {"StorageClass": ["reclaimPolicy", "volumeBindingMode"], "PriorityClass": ["value"]}
+# What the API refuses to change, each with its default. Such an object is replaced, and loses nothing by it.
+_FIXED: dict[str, Object] = {
+    "StorageClass": {
+        "provisioner": None,
+        "parameters": None,
+        "reclaimPolicy": "Delete",
+        "volumeBindingMode": "Immediate",
+    },
+    "PriorityClass": {"value": 0},
+    "RoleBinding": {"roleRef.kind": None, "roleRef.name": None},
+    "ClusterRoleBinding": {"roleRef.name": None},
+}
 
 
 async def _after(resources: After, value: pulumi.Output[str]) -> str:
@@ -31,12 +41,20 @@ def _type(api_version: str, kind: str) -> str:
     return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
 
 
-def _annotations(item: Object) -> dict[str, str]:
+def _annotations(item: Object) -> Object:
     own: dict[str, str] = item["metadata"].get("annotations", {})
     if item["kind"] == "CustomResourceDefinition":
         return _ANNOTATIONS | {_WAIT_FOR: "condition=Established"} | own
     # Waiting for pods, to start or to stop, would hang on a dead node. The update's last step waits instead.
     return _ANNOTATIONS | ({} if _WAIT_FOR in own else {"pulumi.com/skipAwait": "true"}) | own
+
+
+def _fixed_values(item: Object) -> list[object]:
+    def at(path: str) -> object:
+        outer, _, inner = path.partition(".")
+        return item[outer].get(inner) if inner and isinstance(item.get(outer), dict) else item.get(outer)
+
+    return [at(path) or default for path, default in _FIXED.get(item["kind"], {}).items()]
 
 
 class Addons(Part):
@@ -112,16 +130,20 @@ class Addons(Part):
         identity, kind = Identity.of(item), _type(item["apiVersion"], item["kind"])
         folder = "" if identity.namespace in ("", NAMESPACE) else f"{identity.namespace}/"
         name = f"{self._context.name}/{folder}{identity.name.replace('::', ':%3A')}"
-        versions = self._context.state.api_versions(name, identity) - {item["apiVersion"]}
-        inputs = item | {"metadata": item["metadata"] | {"annotations": _annotations(item)}}
+        last, annotations = self._context.state.applied(name, identity) or item, _annotations(item)
+        if pulumi.runtime.is_dry_run() and _fixed_values(last) != _fixed_values(item):
+            # Unless a value is unknown, the provider tries the new object on top of the old, and fails.
+            annotations["kubewright.io/replacing"] = pulumi.UNKNOWN
+        earlier = _type(last["apiVersion"], item["kind"])
+        inputs = item | {"metadata": item["metadata"] | {"annotations": annotations}}
         hidden = [part for part in _SECRET_PARTS if identity.is_secret and item.get(part)]
         inputs |= {part: pulumi.Output.secret(item[part]) for part in hidden}
         own = pulumi.ResourceOptions(
-            aliases=[pulumi.Alias(type_=_type(version, item["kind"])) for version in sorted(versions)],
+            aliases=[pulumi.Alias(type_=earlier)] if earlier != kind else None,
             # On a Secret that kubectl once applied, an annotation repeats the data.
             additional_secret_outputs=[*_SECRET_PARTS, "metadata"] if identity.is_secret else None,
             retain_on_delete=(identity.kind == "Namespace" and identity.name in _LASTING_NAMESPACES) or None,
-            replace_on_changes=_FIXED.get(identity.kind),
+            replace_on_changes=list(_FIXED.get(identity.kind, ())) or None,
             delete_before_replace=identity.kind in _FIXED or None,
         )
         return pulumi.CustomResource(kind, name, inputs, options.merge(own))
