@@ -178,6 +178,7 @@ func (lab *inventory) addTemplate(name string) error {
 		NumCPUs:  2,
 		MemoryMB: 2048,
 		Files:    &types.VirtualMachineFileInfo{VmPathName: "[storage]"},
+		Tools:    &types.ToolsConfigInfo{ToolsVersion: 12448},
 	}
 	if spec.DeviceChange, err = devices.ConfigSpec(types.VirtualDeviceConfigSpecOperationAdd); err != nil {
 		return err

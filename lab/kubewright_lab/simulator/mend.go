@@ -3,12 +3,15 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/google/uuid"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/simulator/esx"
+	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
@@ -16,9 +19,22 @@ const hardwareVersion = "vmx-19"
 
 // mend corrects the simulator where it differs from vCenter in ways that the vSphere provider notices.
 func mend(model *simulator.Model) {
+	// Its hosts are too small for any cluster, though nothing but a capacity check would notice.
+	esx.HostSystem.Summary.Hardware.NumCpuThreads = 64
+	esx.HostSystem.Summary.Hardware.MemorySize = 512 << 30
+
 	collector := &sessionCollector{}
 	collector.Self = model.ServiceContent.PropertyCollector
 	model.Map().Put(collector)
+
+	drs := &storageDRS{}
+	drs.Self = *model.ServiceContent.StorageResourceManager
+	model.Map().Put(drs)
+
+	mover := model.Map().Put(&poolMover{mo.ExtensibleManagedObject{Self: types.ManagedObjectReference{Type: "PoolMover", Value: "mover"}}})
+
+	storagePolicies := &policies{vms: model.Map()}
+	simulator.RegisterEndpoint(storagePolicies.serve)
 
 	// A real power-on takes a while. The hypervisor uses the time to take a VM's last boot off the network.
 	model.DelayConfig.MethodDelay = map[string]int{"PowerOnVM_Task": 500}
@@ -30,14 +46,24 @@ func mend(model *simulator.Model) {
 		switch request := method.Body.(type) {
 		case *types.CloneVM_Task:
 			giveNewIdentity(&request.Spec)
+			deployAsVM(ctx, request)
+		case *types.RelocateVM_Task:
+			withVM(ctx, request.This, func(vm *simulator.VirtualMachine) { fault = moveFiles(ctx, vm, &request.Spec) })
+		case *types.RetrieveProperties:
+			findClusters(request.SpecSet)
+		case *types.RetrievePropertiesEx:
+			findClusters(request.SpecSet)
 		case *types.ReconfigVM_Task:
 			assignMacAddresses(&request.Spec)
+			storagePolicies.assign(request.This, &request.Spec)
 			withVM(ctx, request.This, func(vm *simulator.VirtualMachine) {
 				keepSwapPlacement(vm, &request.Spec)
 				fault = takeToolsReport(ctx, vm, &request.Spec)
 			})
 		case *types.PowerOffVM_Task, *types.ShutdownGuest, *types.ResetVM_Task:
 			withVM(ctx, method.This, func(vm *simulator.VirtualMachine) { publish(ctx, vm, toolsReport{}) })
+		case *types.MoveIntoResourcePool:
+			method.This = mover.Reference()
 		case *types.CreateFilter:
 			sortProperties(&request.Spec)
 		case *types.QueryConfigOption:
@@ -86,6 +112,36 @@ func giveNewIdentity(spec *types.VirtualMachineCloneSpec) {
 			*id = uuid.NewString()
 		}
 	}
+}
+
+// The simulator deploys a library's item as one more template. An item is what lies in a folder of this name.
+func deployAsVM(ctx *simulator.Context, request *types.CloneVM_Task) {
+	if source, ok := ctx.Map.Get(request.This).(*simulator.VirtualMachine); ok {
+		if folder, ok := ctx.Map.Get(*source.Parent).(*simulator.Folder); ok && folder.Name == "library-items" {
+			request.Spec.Template = false
+		}
+	}
+}
+
+// The provider asks for a compute cluster under its base type, which the simulator takes for another object.
+func findClusters(specs []types.PropertyFilterSpec) {
+	for _, spec := range specs {
+		for i := range spec.ObjectSet {
+			if ref := &spec.ObjectSet[i].Obj; ref.Type == "ComputeResource" && strings.HasPrefix(ref.Value, "domain-c") {
+				ref.Type = "ClusterComputeResource"
+			}
+		}
+	}
+}
+
+// poolMover has a method that the simulator's resource pools lack.
+type poolMover struct{ mo.ExtensibleManagedObject }
+
+func (*poolMover) MoveIntoResourcePool(ctx *simulator.Context, request *types.MoveIntoResourcePool) soap.HasFault {
+	for _, ref := range request.List {
+		withVM(ctx, ref, func(vm *simulator.VirtualMachine) { vm.ResourcePool = &request.This })
+	}
+	return &methods.MoveIntoResourcePoolBody{Res: &types.MoveIntoResourcePoolResponse{}}
 }
 
 // The simulator drops swapPlacement, which would show as a diff for ever.
