@@ -100,6 +100,10 @@ class Site:
         rules = self.simulator.rules(compute_cluster).get(f"{self.cluster}-masters", ())
         return [node for node in NODES if self.outputs(node)["moid"] in rules]
 
+    def set_option(self, node, key, value):
+        spec = vim.vm.ConfigSpec(extraConfig=[vim.option.OptionValue(key=key, value=value)])
+        self.vcenter.finish(self.vm(node).Reconfigure(spec))
+
     def up_with_lease(self, settings):
         with ThreadPoolExecutor() as pool:
             update = pool.submit(self.stack.up, settings)
@@ -211,6 +215,7 @@ def meddle(site):
     )
     pool = find(vim.ResourcePool, "/lab/host/compute/Resources/kubernetes")
     finish(site.vm("efi").Relocate(vim.vm.RelocateSpec(pool=pool, datastore=find(vim.Datastore, "fast"))))
+    site.simulator.attach_disk(site.outputs("tagged"))
     finish(find(vim.VirtualMachine, "debian-efi").Destroy())
 
 
@@ -234,8 +239,10 @@ def change(site):
         },
     )
     before, policy = {node: site.outputs(node)["moid"] for node in NODES}, site.policies("policy")
+    site.simulator.attach_disk(site.outputs("reserved"))  # Unlike the other volume, the state lacks this one.
     site.stack.up(settings)
 
+    assert [len(site.simulator.disks(site.outputs(node))) for node in ("tagged", "reserved")] == [2, 2]
     assert [node for node in NODES if site.outputs(node)["moid"] != before[node]] == ["library"]
     assert all(site.simulator.power_history(site.outputs(node)) == ["on"] for node in NODES)
     assert {site.path(node, "parent") for node in NODES} == {f"teams/other/{site.cluster}"}
@@ -258,6 +265,27 @@ def change(site):
     assert site.policies("policy") != policy
     assert (site.reserved("reserved"), site.reserved("plain")[0]) == ([0, 4096], 100)
     return settings
+
+
+@released
+@pytest.mark.parametrize(
+    ("key", "name", "arrival"), [("datastore", "fast", "fast"), ("datastoreCluster", "pod", "pod-1")]
+)
+def test_a_migration_that_failed_is_not_taken_for_done(site, key, name, arrival):
+    masters = {"virtualIp": "10.213.0.10", "nodes": {"cp1": "10.213.0.11"}}
+    settings = edited(SETTINGS, {"controlPlane": masters, "workerPools": REMOVE})
+    moved = edited(settings, {"controlPlane.placement": {key: name}})
+    site.stack.up(settings)
+
+    site.set_option("cp1", "lab.pinned", "yes")
+    assert "error running VM migration" in site.stack.up(moved, fails=True).text
+    site.set_option("cp1", "lab.pinned", "no")
+    assert "cp1 has not moved" in site.stack.up(moved, fails=True).text
+    if key == "datastoreCluster":
+        site.stack.up(settings)
+    site.stack.up(moved)
+    assert site.datastores("cp1") == {arrival}
+    site.stack.destroy()
 
 
 @released

@@ -26,8 +26,14 @@ def test_our_own_login_is_that_of_the_provider_in_use(connected_stack, simulator
     stack.up(None)
     found = stack.state[f"contract-{stack.name}"]
 
-    assert found["default"] == [simulator.server, USER, PASSWORD, True]
-    assert found["explicit"] == [simulator.server.replace("127.0.0.1", "localhost"), USER, PASSWORD, False]
+    assert found["default"] == [simulator.server, USER, PASSWORD, True, None]
+    assert found["explicit"] == [
+        simulator.server.replace("127.0.0.1", "localhost"),
+        USER,
+        PASSWORD,
+        False,
+        None,
+    ]
 
 
 def test_lookups(connected_stack):

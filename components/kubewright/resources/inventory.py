@@ -35,6 +35,7 @@ class Place(NamedTuple):
     pool_id: str
     datastore_id: str | None
     datastore_cluster_id: str | None
+    arrival_ids: list[str]  # The datastores on which a migration may end.
     network_ids: list[str]
     policy_id: str | None
     tag_ids: list[str]
@@ -95,13 +96,16 @@ class _Names:
         port_groups += [
             ("extra_port_groups", each.port_group) for each in node.wanted.identity.extra_adapters
         ]
+        datastore_id = id_of("datastore", vsphere.get_datastore, location.datastore, **inside)
+        pod = find("datastore_cluster", vsphere.get_datastore_cluster, location.datastore_cluster, **inside)
+        members = pod.datastores if pod and node.migrated else []
+        member_ids = [id_of("datastore_cluster", vsphere.get_datastore, name, **inside) for name in members]
         return Place(
             cluster_id=cluster and cluster.id,
             pool_id=pool_id,
-            datastore_id=id_of("datastore", vsphere.get_datastore, location.datastore, **inside),
-            datastore_cluster_id=id_of(
-                "datastore_cluster", vsphere.get_datastore_cluster, location.datastore_cluster, **inside
-            ),
+            datastore_id=datastore_id,
+            datastore_cluster_id=pod and pod.id,
+            arrival_ids=[datastore_id] if datastore_id else member_ids,
             network_ids=[id_of(field, vsphere.get_network, name, **inside) for field, name in port_groups],
             policy_id=id_of("storage_policy", vsphere.get_policy, location.storage_policy),
             tag_ids=[*self._tag_ids(node)],

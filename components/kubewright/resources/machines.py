@@ -18,7 +18,7 @@ from kubewright.resources.inventory import Inventory
 from kubewright.resources.leftovers import Leftovers
 from kubewright.resources.step import step
 from kubewright.resources.teardown import Teardown
-from kubewright.resources.vm import declare_vm
+from kubewright.resources.vm import declare_vm, moid_once_placed
 
 
 class Machines(Part):
@@ -60,7 +60,7 @@ class Machines(Part):
                 parent=self, depends_on=[*after, teardown.step], deleted_with=teardown.step
             ),
         )
-        self._context.moids[node.name] = vm.moid
+        self._context.moids[node.name] = moid_once_placed(vm, node, place)
         if node.master:
             self._masters[place.cluster_id].append(vm)
         return vm

@@ -82,6 +82,27 @@ def declare_vm(
     )
 
 
+def moid_once_placed(vm: vsphere.VirtualMachine, node: Change, place: Place) -> pulumi.Output[str]:
+    """Stops the node's turn if its VM has not moved.
+
+    The provider stores a migration that failed as if it had succeeded. Its next update only reads the truth.
+    """
+    if not node.migrated or pulumi.runtime.is_dry_run():
+        return vm.moid
+
+    way_out = "Run `pulumi up` again to repeat it."
+    if place.datastore_cluster_id:  # The provider moves a VM into one only when the id changes.
+        way_out = "Take the edit back, run `pulumi up`, and make it again."
+
+    def check(found: list[Any]) -> str:
+        moid, pool_id, datastore_id = found
+        if pool_id != place.pool_id or datastore_id not in place.arrival_ids:
+            raise pulumi.RunError(f"{node.name} has not moved, as its last migration failed. {way_out}")
+        return str(moid)
+
+    return pulumi.Output.all(vm.moid, vm.resource_pool_id, vm.datastore_id).apply(check)
+
+
 def _disks(node: Change, source: Source, policy_id: str | None) -> Iterator[vsphere.VirtualMachineDiskArgs]:
     sizes = {"disk0": node.wanted.size.disk_gib, "etcd": node.wanted.identity.etcd_disk_gib}
     for unit, (label, size) in enumerate(sizes.items()):

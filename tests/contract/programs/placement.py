@@ -21,7 +21,7 @@ class BareMachines(Cluster):
         for node in context.plan.changes.values():
             wanted = node.wanted.stored()
             vm = machines.machine(node, [record(Phase.RECORD, wanted, [begin], node)])
-            ends.append(record(Phase.DONE, {"record": wanted, "moid": vm.moid}, [vm], node))
+            ends.append(record(Phase.DONE, {"record": wanted, "moid": context.moids[node.name]}, [vm], node))
         machines.keep_masters_apart()
         record(Phase.READY, cluster, [record(Phase.FOUNDED, True, ends)])
         self.kubeconfig = self.endpoint = self.nodes = pulumi.Output.from_input(None)
