@@ -2,13 +2,14 @@
 
 import typer
 
-from kubewright_cli import backup, certs, check, etcd, keys, lab, mirror, preload, status
+from kubewright_cli import backup, certs, check, doctor, etcd, keys, lab, mirror, preload, status
 
 # Locals may hold keys, so a crash must not print them.
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, help="Kubernetes on vSphere, with Pulumi."
 )
 app.command()(check.check)
+app.command()(doctor.doctor)
 app.command()(status.status)
 app.command()(status.repair)
 app.add_typer(backup.app, name="backup")

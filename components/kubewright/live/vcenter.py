@@ -25,6 +25,10 @@ vmodl: Any = pyVmomi.vmodl
 _dial: Any = pyVim.connect.SmartStubAdapter
 _Collector = vmodl.query.PropertyCollector
 
+SELF = (
+    "self"  # Among the properties that are read: the object, whose type may be narrower than was asked for.
+)
+
 _STATUS_SECONDS = 4.5
 _TASK_SECONDS = 300
 _TRUE = ("1", "t", "true")
@@ -133,7 +137,11 @@ class Session:
             reportMissingObjectsInResults=True,
         )
         found = self.content.propertyCollector.RetrieveContents([wanted])
-        return {item.obj._moId: {p.name: p.val for p in item.propSet} for item in found if item.propSet}
+        return {
+            item.obj._moId: {SELF: item.obj, **{p.name: p.val for p in item.propSet}}
+            for item in found
+            if item.propSet
+        }
 
     def get(self, item: Any, path: str) -> Any:
         return self.read([item], path).get(item._moId, {}).get(path)
