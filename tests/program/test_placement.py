@@ -162,18 +162,26 @@ def test_more_nodes_ask_vcenter_no_more(asked):
     ("disks", "expected"), [(2, {"cp1": False, "w1": True}), (3, {"cp1": True, "w1": True})]
 )
 def test_a_vm_may_be_deleted_with_its_etcd_disk_and_with_no_other(monkeypatch, disks, expected):
-    edits, found = {"controlPlane.etcdDiskGib": 10}, {}
-    made, declare = small(edits), Machines.machine
+    edits, found, searches = {"controlPlane.etcdDiskGib": 10}, {}, []
+    made, declare, invoke = small(edits), Machines.machine, Run.Invoke
+
+    def noting(self, request):
+        searches.append(MessageToDict(request.args))
+        return invoke(self, request)
 
     def asking(self, node, after):
         answer = pulumi.Output.from_input(self.holds_foreign_disks(node.machine))
         answer.apply(lambda held: found.update({node.name: held}))
         return declare(self, node, after)
 
+    monkeypatch.setattr(Run, "Invoke", noting)
     monkeypatch.setattr(Machines, "machine", asking)
     monkeypatch.setitem(TEMPLATE, "disks", TEMPLATE["disks"] * disks)
     small(edits, after=made)
     assert found == expected
+    by_uuid = [search for search in searches if "uuid" in search]
+    buses = {s.get(f"{kind}ControllerScanCount") for s in by_uuid for kind in ("scsi", "sata", "nvme")}
+    assert buses == {4}
 
 
 def test_a_folder_that_is_left_moves_and_one_that_is_used_stays(plain):

@@ -98,6 +98,11 @@ class Machines(Part):
         if machine in self._gone:
             return False
         found = vsphere.get_virtual_machine_output(
-            uuid=machine.uuid, scsi_controller_scan_count=4, opts=pulumi.InvokeOptions(parent=self)
+            uuid=machine.uuid,
+            # As many as a VM can have. By default the lookup misses every SATA disk, and further buses.
+            scsi_controller_scan_count=4,
+            sata_controller_scan_count=4,
+            nvme_controller_scan_count=4,
+            opts=pulumi.InvokeOptions(parent=self),
         )
         return len(await found.disks.future() or []) > machine.birth.identity.own_disks

@@ -6,7 +6,9 @@ import pulumi_vsphere as vsphere
 inside = {"datacenter_id": vsphere.get_datacenter("lab").id}
 
 template = vsphere.get_virtual_machine(name="/lab/vm/debian-13", **inside)
-scanned = vsphere.get_virtual_machine(uuid=template.id, scsi_controller_scan_count=4)
+scanned = vsphere.get_virtual_machine(
+    uuid=template.id, scsi_controller_scan_count=4, sata_controller_scan_count=4, nvme_controller_scan_count=4
+)
 pulumi.export("scanned", [scanned.scsi_type, len(scanned.disks)])
 pulumi.export(
     "template",

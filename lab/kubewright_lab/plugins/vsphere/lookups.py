@@ -15,6 +15,9 @@ VM_SEARCH = {
     "datacenterId": Field(str),
     "uuid": Field(str),
     "scsiControllerScanCount": Field(int, 1),
+    # The simulator's VMs have no disks on these.
+    "sataControllerScanCount": Field(int, 0),
+    "nvmeControllerScanCount": Field(int, 1),
 }
 
 
