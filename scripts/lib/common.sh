@@ -113,7 +113,7 @@ write() {
     for note in "$STATE"/applied/*; do
       [[ $(<"$note")$'\n' != *$'\n'"$path"$'\n'* ]] || rm "$note"
     done
-    sync "$draft"
+    sync --data "$draft" # Without the flag, Ubuntu 26.04's would wait for every file system, a dead one too.
     mv -T "$draft" "$path"
   fi
   label "$path"

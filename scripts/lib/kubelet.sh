@@ -41,7 +41,7 @@ join() {
   run_with kubelet restart "${RUNS_ON[@]}"
   within 120 has_certificate client ||
     fail "the kubelet got no certificate. Can it reach the API's address, and is its clock right?" kubelet
-  sync "$PKI/kubelet-client-current.pem" "$PKI"
+  sync --data "$PKI/kubelet-client-current.pem" "$PKI"
   put "$KUBERNETES/kubelet.conf" 600
   started_with kubelet "${RUNS_ON[@]}"
 }

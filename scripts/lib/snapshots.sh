@@ -28,9 +28,9 @@ keep() {
   is_whole "$1" || { rm -f "$1" && fail "the snapshot is damaged, and was not kept"; }
   install -d -m 700 "$SNAPSHOTS"
   chmod 600 "$1"
-  sync "$1"
+  sync --data "$1"
   mv -T "$1" "$SNAPSHOTS/$2"
-  sync "$SNAPSHOTS"
+  sync --data "$SNAPSHOTS"
   # A restore that fails must still find the snapshot that it was given.
   [[ $2 == *_before-restore.db ]] || prune "$SNAPSHOTS/$2"
 }

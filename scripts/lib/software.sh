@@ -45,7 +45,7 @@ stage() {
     mv "$draft/file" "$draft/content/$name"
   fi
   label -R "$draft/content"
-  find "$draft/content" -type f -exec sync {} +
+  find "$draft/content" -type f -exec sync --data {} +
   mv "$draft/content" "$folder"
   rm -rf "$draft"
 }

@@ -3,6 +3,8 @@
 
 # Whether the key in use signed the token on standard input.
 is_current() {
-  # The header is not padded, which basenc complains of once it has printed it.
-  [[ $(cut -d . -f 1 | basenc --base64url --decode 2>/dev/null || true) == *"$(input key-id)"* ]]
+  local header
+  header=$(cut -d . -f 1)
+  while ((${#header} % 4)); do header+='='; done # Ubuntu 26.04's basenc prints nothing without the padding.
+  [[ $(basenc --base64url --decode <<<"$header" 2>/dev/null || true) == *"$(input key-id)"* ]]
 }

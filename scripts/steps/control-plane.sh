@@ -21,7 +21,7 @@ write_static_pods() {
   done
   quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
     fail "kubeadm cannot write the static pods"
-  sync "${manifests[@]}"
+  sync --data "${manifests[@]}"
   describe "${manifests[@]}"
   for file in "${manifests[@]}"; do
     remember "$file" "${FOUND[$file]}"

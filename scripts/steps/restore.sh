@@ -44,7 +44,7 @@ start() {
   write "$CONFIG" 600 <etcd.conf
   set_data_aside replaced
   mv -T "$RESTORED" "$DATA"
-  sync "${DATA%/*}"
+  sync --data "${DATA%/*}"
   put /etc/kubernetes/policies/encryption.yaml 600
   run_etcd
   wait_for etcd etcd_has_quorum

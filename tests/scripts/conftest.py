@@ -34,8 +34,9 @@ class Node:
         self._calls.touch()
         for tool in _TOOLS.split():
             (self._bin / tool).symlink_to(shutil.which(tool))
-        for command in ("chown", "journalctl", "sleep", "sync", "systemctl"):
+        for command in ("chown", "journalctl", "sleep", "systemctl"):
             self.fake(command)
+        self.fake("sync", "(($# == 0)) || [[ $1 == --data ]]")  # uutils' would flush every file system.
 
     def fake(self, command, body=""):
         path = self._bin / command

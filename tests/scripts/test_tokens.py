@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shutil
 
 import pytest
 
@@ -19,6 +20,8 @@ def pod(node, uid, key_id):
 @pytest.fixture(autouse=True)
 def worker(node):
     node.inputs(key_id="new-key")
+    # As strict as uutils', which prints nothing unless all of it decodes.
+    node.fake("basenc", f'decoded=$({shutil.which("basenc")} "$@") && echo "$decoded"')
     node.fake("crictl", "[[ $* != *uid=running* ]] || echo 'Name: web'")
 
 
