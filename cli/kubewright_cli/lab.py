@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from kubewright_cli import mirror
+from kubewright_cli import mirror, project
 from kubewright_cli.stack import REFUSED, fail, report
 
 app = typer.Typer(help="A vSphere on this Linux machine, to try and to test with.", no_args_is_help=True)
@@ -38,8 +38,6 @@ Source = Annotated[
     typer.Option("--from", metavar="URL", help="With --upstream: a mirror to download from."),
 ]
 
-_NO_PROJECT = "This folder has no Pulumi.yaml and Pulumi.dev.yaml. Run this in Kubewright's checkout."
-
 
 @app.command()
 def up(
@@ -48,12 +46,14 @@ def up(
     upstream: Upstream = False,
     source: Source = None,
 ) -> None:
-    """Start the lab, and build the cluster of this folder's stack in it."""
+    """Start the lab, and build the cluster of this folder's dev stack in it. An empty folder gets a project.
+
+    Example: kubewright lab up
+    """
     with _lab():
         from kubewright_lab import stack
 
-        if not stack.is_here():
-            fail(_NO_PROJECT)
+        project.make(lab=True)
         _start(kubernetes or [], templates or [], upstream, source)
         command = stack.up()
     report("\nThe cluster is ready. Try:\n")
@@ -137,8 +137,7 @@ def _download(folder: Path, kubernetes: list[str], source: str | None) -> None:
     from kubewright_mirror.layout import Release
     from kubewright_mirror.source import Mirrors, Source
 
-    if not stack.is_here():
-        fail(_NO_PROJECT)
+    project.make(lab=True)
     file = stack.upstream_settings()
     report(f"Filling {folder / 'mirror'} for {file}")
     with mirror.reporting():

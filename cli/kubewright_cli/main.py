@@ -2,16 +2,19 @@
 
 import typer
 
-from kubewright_cli import backup, certs, check, doctor, etcd, keys, lab, mirror, preload, status
+from kubewright_cli import backup, certs, check, doctor, etcd, init, keys, lab, mirror, nodes, preload, status
 
 # Locals may hold keys, so a crash must not print them.
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, help="Kubernetes on vSphere, with Pulumi."
 )
+app.command()(init.init)
 app.command()(check.check)
 app.command()(doctor.doctor)
 app.command()(status.status)
 app.command()(status.repair)
+app.command()(nodes.ssh)
+app.command()(nodes.support_bundle)
 app.add_typer(backup.app, name="backup")
 app.command()(backup.restore)
 app.command()(keys.recreate)

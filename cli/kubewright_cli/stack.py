@@ -45,7 +45,12 @@ def confirm(question: str) -> bool:
 
 
 def pulumi(
-    args: Sequence[str], stack: str | None, *, capture: bool = False, env: Mapping[str, str] | None = None
+    args: Sequence[str],
+    stack: str | None,
+    *,
+    capture: bool = False,
+    env: Mapping[str, str] | None = None,
+    stdin: str | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Its errors and questions go straight to the operator."""
     if not shutil.which("pulumi"):
@@ -53,6 +58,7 @@ def pulumi(
     return subprocess.run(
         ["pulumi", *args, *(["--stack", stack] if stack else [])],
         stdout=subprocess.PIPE if capture else None,
+        input=stdin,
         text=True,
         env={**os.environ, **(env or {})},
     )

@@ -76,6 +76,10 @@ class SshServer:
         if session.command == "hang up":
             session.channel.get_connection().abort()
             return
+        if session.term_type:
+            session.stdout.write(b"a terminal")
+            session.exit(0)
+            return
         stdin = await session.stdin.read()
         env = {"PATH": os.defpath, **session.env}
         shell = await asyncio.create_subprocess_shell(

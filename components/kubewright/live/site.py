@@ -33,6 +33,13 @@ class Site:
         machine = node.machine if (node := self.plan.deployed.nodes.get(name)) else None
         return self._host(name, machine.address or "", machine.birth) if machine else None
 
+    def reachable_host(self, name: str) -> Host | None:
+        """As `old_host`, but with the key that a VM has whose first step has not finished."""
+        host, node = self.old_host(name), self.plan.deployed.nodes.get(name)
+        if host and node and node.machine and not node.installed:
+            return host._replace(key=self.trust.boot_key(name, node.machine.birth.update).public)
+        return host
+
     def present(self, *, masters_only: bool = False) -> list[Host]:
         """The machines that were installed when the update began, masters first."""
         nodes = sorted(self.plan.deployed.nodes.items(), key=lambda item: (bool(item[1].begun.pool), item[0]))

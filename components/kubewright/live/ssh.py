@@ -65,6 +65,18 @@ class Ssh:
                 await process.stdin.drain()
             process.stdin.write_eof()
 
+    @asynccontextmanager
+    async def shell(
+        self, host: Host, line: str | None, terminal: tuple[str, tuple[int, int]] | None
+    ) -> AsyncIterator[asyncssh.SSHClientProcess[bytes]]:
+        """As the unprivileged user. `terminal` is a type and a size."""
+        kind, size = terminal or (None, None)
+        async with (
+            self._session(host, None) as connection,
+            connection.create_process(line, term_type=kind, term_size=size, encoding=None) as process,
+        ):
+            yield process
+
     async def answers(self, host: Host, probe: Sequence[str] = ("true",)) -> bool:
         try:
             return (await self.run(host, probe, seconds=20)).ok

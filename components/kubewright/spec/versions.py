@@ -3,6 +3,8 @@
 import re
 from datetime import date
 
+PROPOSED = "v1.37.2"  # to a new stack
+
 END_OF_LIFE = {
     33: date(2026, 6, 28),
     34: date(2026, 10, 27),

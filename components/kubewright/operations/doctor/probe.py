@@ -25,6 +25,9 @@ class _Answer(Enum):
     BARRED = auto()  # by the bastion
 
 
+_Knock = Callable[[str], Awaitable[_Answer]]
+
+
 async def check(plan: Plan) -> list[Finding]:
     if not (bastion := Bastion.of(plan.spec)):
         return await _ask_all(plan, _knock)
@@ -39,8 +42,13 @@ async def check(plan: Plan) -> list[Finding]:
         return found
 
 
-async def _ask_all(plan: Plan, knock: Callable[[str], Awaitable[_Answer]]) -> list[Finding]:
-    places, wanted = asyncio.Semaphore(_AT_ONCE), claims(plan)
+async def silent(addresses: list[str]) -> list[str]:
+    """Those at which nothing answers this machine."""
+    return [address for address, answer in await _answers(addresses, _knock) if answer is _Answer.SILENCE]
+
+
+async def _answers(addresses: list[str], knock: _Knock) -> list[tuple[str, _Answer]]:
+    places = asyncio.Semaphore(_AT_ONCE)
 
     async def ask(address: str) -> tuple[str, _Answer]:
         async with places:
@@ -49,7 +57,11 @@ async def _ask_all(plan: Plan, knock: Callable[[str], Awaitable[_Answer]]) -> li
             except TimeoutError:
                 return address, _Answer.SILENCE
 
-    answers = await asyncio.gather(*map(ask, to_probe(plan)))
+    return await asyncio.gather(*map(ask, addresses))
+
+
+async def _ask_all(plan: Plan, knock: _Knock) -> list[Finding]:
+    wanted, answers = claims(plan), await _answers(to_probe(plan), knock)
     taken, refused, barred = (
         [address for address, answer in answers if answer is kind]
         for kind in (_Answer.OPEN, _Answer.REFUSED, _Answer.BARRED)
