@@ -26,6 +26,13 @@ def test_every_adapter_is_matched_by_its_own_address_and_only_the_first_has_a_ro
     assert backup["dhcp4-overrides"]["use-routes"] is False
 
 
+def test_a_static_route_beats_the_one_that_network_manager_takes_from_an_extra_lease():
+    made = run(config({"workerPools.general.placement": {"extraPortGroups": ["backup"]}}, masters="cp1"))
+    metadata = made["k8s/w1/machine"].inputs["extraConfig"]["guestinfo.metadata"]
+    (route,) = json.loads(base64.b64decode(metadata))["network"]["ethernets"]["nodes"]["routes"]
+    assert 0 < route["metric"] < 100
+
+
 def test_a_leased_address_reaches_the_steps_and_then_changes_nothing():
     made = run(LEASED)
     assert made["k8s/w1/install"].inputs["connection"]["host"] == LEASE

@@ -10,8 +10,10 @@ USER = "kubewright"
 
 # By default the client's identifier comes from the machine-id, which a server's reservations cannot know.
 _DHCP = {"dhcp4": True, "dhcp-identifier": "mac"}
-# For NetworkManager, cloud-init passes on nothing but the metric.
+# For NetworkManager, cloud-init passes on only the metric in ifcfg files, and none of these in keyfiles.
 _NO_WAY_OUT = {"use-routes": False, "use-dns": False, "use-hostname": False, "route-metric": 1000}
+# So the node's own route must beat the one from an extra adapter's lease, which gets a metric from 100 up.
+_OWN_METRIC = 50
 
 
 def guestinfo(node: str, birth: Birth, dns_servers: list[str], trust: Trust) -> dict[str, str]:
@@ -47,7 +49,7 @@ def _ethernets(birth: Birth, dns_servers: list[str]) -> dict[str, dict[str, Any]
     identity = birth.identity
     static = {
         "addresses": [f"{identity.address}/{identity.prefix_length}"],
-        "routes": [{"to": "0.0.0.0/0", "via": identity.gateway}],
+        "routes": [{"to": "0.0.0.0/0", "via": identity.gateway, "metric": _OWN_METRIC}],
     }
     leased = _DHCP | {"dhcp4-overrides": {"use-dns": False, "use-hostname": False}}
     cards = {"nodes": (leased if identity.dhcp else static) | {"nameservers": {"addresses": dns_servers}}}
