@@ -1,4 +1,4 @@
-"""`kubewright check`: the preview's checks and plan, offline."""
+"""`kubewright check`, the preview's checks and plan offline, and `kubewright schema`, for editors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kubewright.problems import Refused
+from kubewright_cli.output import print_json
 from kubewright_cli.stack import REFUSED
 
 
@@ -63,3 +64,15 @@ def check(
         typer.echo(f"Plan: {words.summary(plan)}.", err=as_json)
     elif not as_json:
         typer.echo(f"{file} is good.")
+
+
+def schema(
+    machines: Annotated[bool, typer.Option("--machines", help="That of the named machines' file.")] = False,
+) -> None:
+    """Print the JSON Schema of a stack file, which gives an editor completion and help.
+
+    Example: kubewright schema > kubewright.schema.json
+    """
+    from kubewright.spec import schema
+
+    print_json(schema.catalogue() if machines else schema.stack_file())

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kubewright_cli.questions import Questions
 
 _PASSPHRASE = "PULUMI_CONFIG_PASSPHRASE"
+_SCHEMA = Path("kubewright.schema.json")
 
 
 def _flag(text: str) -> Any:
@@ -51,6 +52,7 @@ def init(
     """
     from kubewright.live.vcenter import Login, connect
     from kubewright.spec import fields as f
+    from kubewright.spec import schema
     from kubewright.spec.parse import parse
     from kubewright_cli import project
     from kubewright_cli.questions import Questions
@@ -71,6 +73,7 @@ def init(
         spec |= _nodes(ask, network, seen, first_address, masters, workers)
         parse(spec)
         project.make()
+        _SCHEMA.write_text(json.dumps(schema.stack_file(), indent=2))
         file.write_text(_stack_text({"vsphere:vsphereServer": server, "vsphere:user": user}, spec))
     s.report(f"Wrote {file}")
     _create(stack, password, secrets_provider, env)
@@ -180,7 +183,8 @@ def _stack_text(provider: dict[str, str], spec: dict[str, Any]) -> str:
             for key, value in mapping.items()
         )
 
-    return lines({"config": provider | {f"kubewright:{key}": value for key, value in spec.items()}}, "")
+    config = provider | {f"kubewright:{key}": value for key, value in spec.items()}
+    return f"# yaml-language-server: $schema={_SCHEMA}\n" + lines({"config": config}, "")
 
 
 def _create(stack: str, password: str, secrets_provider: str | None, env: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ app = typer.Typer(
 )
 app.command()(init.init)
 app.command()(check.check)
+app.command()(check.schema)
 app.command()(doctor.doctor)
 app.command()(status.status)
 app.command()(status.repair)

@@ -92,10 +92,17 @@ Registry = Annotated[
 
 class Mirrors(Section):
     files: f.Url | None = None
+    """Serves release files and their checksum files as `<mirror>/<upstream host>/<upstream path>`. Default:
+    upstream."""
     images: f.Url | None = None
+    """A registry mirror for `registry.k8s.io`, `ghcr.io` and `docker.io`. Docker Engine gets it as its mirror
+    too. Default: upstream."""
     registries: dict[Registry, f.Url] = {}
+    """`REGISTRY: URL`, for a registry with a mirror of its own, or one that only your pods use."""
     docker_packages: f.Url | None = None
+    """A copy of Docker's dnf repository, for RHEL, Rocky and Alma. Default: upstream."""
     user: User | None = None
+    """Logs in to all of these with `mirrorPassword`. They must then be `https`."""
 
     def urls(self) -> dict[str, str]:
         """By key."""
@@ -106,12 +113,19 @@ class Mirrors(Section):
 
 class Proxy(Section):
     url: Annotated[f.Url, f.matching(r"\w+://[^/]+", "has a path. Write http(s)://HOST:PORT.")] | None = None
+    """`http(s)://HOST:PORT`."""
     user: User | None = None
+    """Logs in with `proxyPassword`."""
     no_proxy: list[Annotated[f.Text, AfterValidator(_exception)]] = []
+    """More hosts, `.domains`, addresses and ranges to reach directly. The cluster's own always are."""
 
 
 class Bastion(Section):
     host: f.Host | None = None
+    """A name or an address. Required."""
     port: f.Port = 22
+    """Of its SSH server, which must allow TCP forwarding."""
     user: f.Word | None = None
+    """It needs no shell and no sudo there. Required."""
     host_key: Annotated[f.Text, AfterValidator(_host_key)] | None = None
+    """Its ed25519 or ECDSA public key, as in its `.pub` file. Required."""

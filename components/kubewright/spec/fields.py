@@ -271,4 +271,4 @@ Taint = Annotated[
 FlagName = Annotated[
     Key, matching(r"[a-z0-9][-a-z0-9]*", "is not a flag's name. Write NAME: VALUE, without leading dashes.")
 ]
-FlagValue = Annotated[str, BeforeValidator(_flag_value)]
+FlagValue = Annotated[str, BeforeValidator(_flag_value, json_schema_input_type=str | int | bool)]

@@ -36,7 +36,10 @@ DatastoreUrl = Annotated[
 
 class Flannel(Section):
     backend: Literal["vxlan", "host-gw"] = "vxlan"
+    """`host-gw` routes pods' packets as they are, so the network must pass addresses that it does not
+    know."""
     port: f.Port = 8472
+    """VXLAN's UDP port."""
 
     @property
     def udp_port(self) -> int | None:
@@ -46,20 +49,35 @@ class Flannel(Section):
 
 class Oidc(Section):
     issuer_url: Issuer | None = None
+    """Exactly as the tokens' `iss` claim has it. The masters must reach it. Required."""
     client_id: Filled | None = None
+    """The audience that a token must name. Required."""
     ca: Certificates | None = None
+    """PEM text of the only CAs to trust for the issuer. Default: the masters' CAs, with `trustedCas`."""
     username_claim: Filled = "sub"
+    """With `email`, a token whose `email_verified` is false is refused."""
     username_prefix: Prefix = "oidc:"
+    """Put before each user's name. `"-"` is none."""
     groups_claim: Filled = "groups"
+    """The claim that lists the user's groups."""
     groups_prefix: Prefix = "oidc:"
+    """Put before each group's name. `"-"` is none."""
     required_claims: dict[f.Key, f.Text] = {}
+    """`CLAIM: VALUE`, which every token must have as text."""
     roles: dict[RoleName, list[Filled]] = {}
+    """`CLUSTERROLE: [GROUP]`, with groups as the issuer names them. Each holds in all namespaces."""
 
 
 class CloudAccount(Section):
     user: Filled | None = None
+    """`USER@DOMAIN`. Its password lies in a Secret in `kube-system`, so it may not be `vsphere:user`.
+    Required."""
     server: Server | None = None
+    """vCenter as the masters reach it, `HOST[:PORT]`, with no proxy. A library's caller must set it. Default:
+    `vsphere:vsphereServer`."""
     ca: Certificates | None = None
+    """PEM text of the CA of vCenter's certificate, which is always verified. Default: `trustedCas`, or else
+    public CAs."""
 
     @property
     def host_and_port(self) -> tuple[str, int]:
@@ -69,7 +87,12 @@ class CloudAccount(Section):
 
 class Storage(Section):
     default_class: bool = True
+    """Claims that name no class get this one."""
     storage_policy: f.InventoryName | None = None
+    """The name of a VM storage policy."""
     datastore_url: DatastoreUrl | None = None
+    """`ds:///vmfs/volumes/.../`, from the datastore's summary. Default: any that all nodes reach."""
     reclaim_policy: Literal["Delete", "Retain"] = "Delete"
+    """With `Retain`, a disk outlives its claim."""
     topology_categories: list[f.LabelName] = []
+    """For zones that share no datastore: up to five vCenter tag categories. Fixed while the driver is on."""

@@ -46,4 +46,6 @@ Image = Annotated[
 
 class MachineController(CloudAccount):
     image: Image | None = None
+    """[The controller's image](machines.md#switch-it-on), with a tag or a digest. Required."""
     addresses: Annotated[f.Text, AfterValidator(_span)] | None = None
+    """`FIRST-LAST`, within `network.subnet` and used by nothing else. Without it, Machines must use DHCP."""
