@@ -60,7 +60,7 @@ def apply(order: Order, folder: Path) -> Outcome:
 
     def note(event: automation.EngineEvent) -> None:
         if (said := event.diagnostic_event) and said.severity in ("error", "info#err"):
-            errors.append(said.message.strip())
+            errors.append(said.message.strip().removeprefix("an unhandled error occurred: "))
 
     stack = automation.create_stack(
         order.machine.name,
@@ -80,7 +80,9 @@ def apply(order: Order, folder: Path) -> Outcome:
     except Failure as failure:
         return Outcome(deployment=order.ledger.deployment, error=str(failure))
     except automation.CommandError as error:
-        return Outcome(deployment=stack.export_stack().deployment, error="\n".join(errors) or str(error))
+        return Outcome(
+            deployment=stack.export_stack().deployment, error="\n".join(dict.fromkeys(errors)) or str(error)
+        )
     return Outcome(deployment=stack.export_stack().deployment)
 
 

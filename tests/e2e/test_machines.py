@@ -53,6 +53,7 @@ def cluster(before, new_stack, project, vcenter_link):
         "image": controller_image.IMAGE,
         "addresses": f"{address(100)}-{address(109)}",
     }
+    stack.config["drainTimeoutSeconds"] = 20
     stack.set_flag("controllerManager", "node-monitor-grace-period", "25s")
     stack.set_secret("machineControllerPassword", addresses.VCENTER_PASSWORD)
     stack.up()
@@ -117,7 +118,8 @@ def pool_has(stack, count, seconds=240):
 
 
 def events(stack, name):
-    return stack.get("events", f"--field-selector=involvedObject.name={name}")["items"]
+    found = stack.get("events", f"--field-selector=involvedObject.name={name},source=machine-controller")
+    return [event["message"] for event in found["items"]]
 
 
 def test_a_machine_becomes_a_ready_node(stack):
@@ -192,15 +194,28 @@ def test_bad_machines_are_refused_and_touch_nothing(stack):
 
 
 @slow
-def test_a_new_size_is_applied_to_a_drained_machine(stack):
+def test_a_new_size_waits_for_a_drain_that_respects_budgets(stack):
     moid = vms(stack)["m1"].moid
+    there = {"nodeSelector": {"team": "a"}, "tolerations": [{"key": "a", "operator": "Exists"}]}
+    workloads.deploy(stack, "held", 1, available=1, **there)
     change(stack, "machine", "m1", cpus=3, labels={"team": None, "tier": "b"})
+    eventually(lambda: "held by the disruption budget held" in "".join(events(stack, "m1")))
+    assert vms(stack)["m1"].cpus == 2
+    stack.kubectl("delete", "poddisruptionbudget", "held")
     settled(stack, "machine", "m1", 240)
     assert (vms(stack)["m1"].moid, vms(stack)["m1"].cpus) == (moid, 3)
-    assert "Draining its Node." in [event["message"] for event in events(stack, "m1")]
     node = stack.nodes()["m1"]
     assert {"team", "tier"} & {*node["metadata"]["labels"]} == {"tier"}
     assert not node["spec"].get("unschedulable")
+    stack.kubectl("delete", "deployment", "held")
+
+
+@slow
+def test_a_new_generation_gets_a_new_vm_at_the_same_address(stack):
+    moid = vms(stack)["m1"].moid
+    change(stack, "machine", "m1", generation=2)
+    assert settled(stack, "machine", "m1")["status"]["address"] == address(100)
+    assert vms(stack)["m1"].moid != moid
 
 
 @slow
@@ -225,6 +240,7 @@ def test_a_restore_keeps_the_machines_of_its_snapshot(stack):
     snapshot = stack.kubewright("backup").strip()
     stack.kubectl("delete", "secrets", *NAMESPACE, "--selector=kubewright.io/machine")
     stack.kubewright("restore", snapshot, "--yes")
+    stack.kubectl("delete", "pods", "--all", *NAMESPACE)  # The next one has only the restored state to go by.
     change(stack, "machine", "m1", labels={"restored": "yes"})
     settled(stack, "machine", "m1")
     assert (vms(stack)["m1"].moid, stack.nodes()["m1"]["metadata"]["uid"]) == (moid, uid)
@@ -310,12 +326,24 @@ def test_the_pool_then_scales_down_to_one(stack):
 
 @slow
 def test_a_vm_that_is_deleted_in_vcenter_is_replaced(stack):
-    change(stack, "machinepool", "web", notReadySeconds=3600)
-    (lost,) = machines(stack)
+    stack.apply(
+        item("MachinePool", "web", replicas=1, notReadySeconds=3600, template={"machineName": "small"})
+    )
+    (lost,) = pool_has(stack, 1)
     stack.power("delete", f"machine.{lost}")
     eventually(lambda: lost not in machines(stack), 150)
     assert pool_has(stack, 1) != [lost]
-    assert f"Machine {lost}, as its VM is gone." in [event["message"] for event in events(stack, "web")]
+    assert f"Machine {lost}, as its VM is gone." in events(stack, "web")
+
+
+@slow
+def test_a_node_that_stays_down_is_replaced(stack):
+    change(stack, "machinepool", "web", notReadySeconds=30)
+    (dead,) = machines(stack)
+    stack.power("power_off", f"machine.{dead}")
+    eventually(lambda: dead not in machines(stack), 150)
+    assert pool_has(stack, 1) != [dead]
+    assert f"Machine {dead}, as its Node has not been Ready for 30 seconds." in events(stack, "web")
 
 
 def test_a_destroy_of_a_dead_cluster_leaves_the_inventory_as_it_was(stack, before):
