@@ -177,5 +177,8 @@ def test_only_the_rule_of_our_name_goes(place, simulator):
     for name in ("ours", "ours-too"):
         rule = vim.cluster.RuleSpec(operation="add", info=vim.cluster.AntiAffinityRuleSpec(name=name, vm=vms))
         place.vcenter.finish(place.cluster.ReconfigureEx(vim.cluster.ConfigSpecEx(rulesSpec=[rule]), True))
-    remove_rule(place.login, place.cluster._moId, "ours")
+    with pytest.raises(Failure, match="not this cluster's"):  # as a stack of the same name sees it
+        remove_rule(place.login, place.cluster._moId, "ours", ["group-other"])
+    assert "ours" in simulator.rules()
+    remove_rule(place.login, place.cluster._moId, "ours", [place.folder._moId])
     assert list(simulator.rules()) == ["ours-too"]

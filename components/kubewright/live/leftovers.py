@@ -1,5 +1,6 @@
 """Removes folders and rules. Neither holds any data."""
 
+from collections.abc import Collection
 from typing import Any
 
 from kubewright.live.failure import Failure
@@ -16,11 +17,14 @@ def remove_folder(login: Login, datacenter_id: str, name: str) -> None:
             )
 
 
-def remove_rule(login: Login, cluster_id: str, name: str) -> None:
-    """One that is in the way of its own creation."""
+def remove_rule(login: Login, cluster_id: str, name: str, folder_ids: Collection[str]) -> None:
+    """One that is in the way of its own creation, if all its VMs lie in the cluster's folders."""
     with connect(login) as session:
         cluster = session.object(vim.ClusterComputeResource, cluster_id)
         for rule in rules_named(session, cluster, name):
+            parents = [session.get(vm, "parent") for vm in rule.vm]
+            if not all(parent and parent._moId in folder_ids for parent in parents):
+                raise Failure(f"vCenter has a rule {name} for VMs that are not this cluster's. Rename it.")
             drop_rule(session, cluster, rule)
 
 

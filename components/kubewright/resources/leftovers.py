@@ -29,6 +29,8 @@ class Leftovers:
     ) -> None:
         self._context, self._parent, self._vm_name = context, parent, vm_name
         self._datacenter_id = datacenter_id
+        # By id, since this update may be moving them. No VM is cloned before the step knows its folder.
+        self._folder_ids = stored_estate(context).get("folder_ids", [])
         self.cloning = [
             name
             for name, node in context.plan.deployed.nodes.items()
@@ -45,9 +47,7 @@ class Leftovers:
         plan, trust, login = self._context.plan, self._context.trust, await login_of(self._parent)
         deployed = plan.deployed
         update = deployed.begun.update if deployed.begun and deployed.begun != deployed.ready else None
-        # By id, since this update may be moving them. No VM is cloned before the step knows its folder.
-        folder_ids = stored_estate(self._context).get("folder_ids", [])
-        sweep = clones.Sweep(login, folder_ids, update, Site(plan, trust).ssh, trust)
+        sweep = clones.Sweep(login, self._folder_ids, update, Site(plan, trust).ssh, trust)
         for name in await sweep.remove([self._suspect(name) for name in self.cloning]):
             pulumi.info(f"Deleted the VM {name}, which an interrupted update had begun.", self._parent)
 
@@ -63,7 +63,9 @@ class Leftovers:
         async def remove() -> None:
             from kubewright.live.leftovers import remove_rule
 
-            await asyncio.to_thread(remove_rule, await login_of(self._parent), cluster_id, rule)
+            await asyncio.to_thread(
+                remove_rule, await login_of(self._parent), cluster_id, rule, self._folder_ids
+            )
 
         return self._before_create(name, remove)
 
