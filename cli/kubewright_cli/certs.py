@@ -1,6 +1,7 @@
 """`kubewright certs` and `kubewright kubeconfig`."""
 
 import asyncio
+import getpass
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
@@ -68,7 +69,9 @@ def renew(stack: s.StackName = None, cluster: s.ClusterName = None) -> None:
 
 
 def kubeconfig(
-    user: Annotated[str, typer.Option(help="The name that the audit log and role bindings see.")],
+    user: Annotated[
+        str | None, typer.Option(help="The name that the audit log and role bindings see.")
+    ] = None,
     group: Annotated[list[str] | None, typer.Option(help="A group of theirs. May be repeated.")] = None,
     ttl: Annotated[str, typer.Option(help="How long it lasts, such as 30m, 8h or 7d. At most 30d.")] = "8h",
     stack: s.StackName = None,
@@ -76,10 +79,15 @@ def kubeconfig(
 ) -> None:
     """Print a short-lived kubeconfig for one person. It has the rights that role bindings give it.
 
+    With neither --user nor --group, it is an administrator's, under your login name.
+
     Example: kubewright kubeconfig --user oncall --group kubeadm:cluster-admins --ttl 8h > oncall.conf
     """
     from kubewright.render import text
+    from kubewright.trust import ADMINS
 
+    if user is None:
+        user, group = getpass.getuser(), group or [ADMINS]
     life = _life(ttl)
     for name in (user, *(group or [])):
         if not (name == name.strip() and name.isprintable() and 0 < len(name.encode()) <= _LONGEST_NAME):

@@ -10,7 +10,7 @@ import typer
 
 from kubewright.problems import Refused
 from kubewright_cli.output import print_json
-from kubewright_cli.stack import REFUSED
+from kubewright_cli.stack import REFUSED, StackAsFile, fail, file_of
 
 
 @contextmanager
@@ -23,7 +23,8 @@ def _reporting(file: Path) -> Iterator[None]:
 
 
 def check(
-    file: Annotated[Path, typer.Argument(help="A stack file, such as Pulumi.prod.yaml.")],
+    file: Annotated[Path | None, typer.Argument(help="A stack file, such as Pulumi.prod.yaml.")] = None,
+    stack: StackAsFile = None,
     old: Annotated[
         Path | None,
         typer.Option("--from", help="The stack file as it is deployed: show the plan from there."),
@@ -43,6 +44,9 @@ def check(
     from kubewright.spec import layers, manifests, rules, stack_file
     from kubewright.spec.model import VersionPins
 
+    if (file is None) == (stack is None):
+        fail("Give either a stack file or --stack.", REFUSED)
+    file = file or file_of(str(stack))
     deployed, project = Deployed(), manifests.project_of(file)
     if old:
         with _reporting(old):

@@ -67,7 +67,10 @@ def start(
     upstream: Upstream = False,
     source: Source = None,
 ) -> None:
-    """Build what is missing and start the lab, with no cluster in it."""
+    """Build what is missing and start the lab, with no cluster in it.
+
+    Example: kubewright lab start --kubernetes v1.37.2
+    """
     with _lab():
         _start(kubernetes or [], templates or [], upstream, source)
     report('The lab is running. To point this shell at it: eval "$(kubewright lab env)"')
@@ -75,7 +78,10 @@ def start(
 
 @app.command()
 def env() -> None:
-    """Print the shell exports that point `pulumi` and `kubectl` at the lab."""
+    """Print the shell exports that point `pulumi` and `kubectl` at the lab.
+
+    Example: eval "$(kubewright lab env)"
+    """
     with _lab():
         from kubewright_lab import environment, lifecycle
 
@@ -86,7 +92,10 @@ def env() -> None:
 
 @app.command()
 def status() -> None:
-    """Show the lab's parts, VMs and plugins. Exits with 1 unless every part runs."""
+    """Show the lab's parts, VMs and plugins. Exits with 1 unless every part runs.
+
+    Example: kubewright lab status
+    """
     with _lab():
         from rich.console import Console
 
@@ -104,7 +113,10 @@ def status() -> None:
 
 @app.command()
 def down() -> None:
-    """Stop the lab and erase its VMs and its stack. What was built stays in the cache."""
+    """Stop the lab and erase its VMs and its stack. What was built stays in the cache.
+
+    Example: kubewright lab down
+    """
     with _lab():
         from kubewright_lab import lifecycle
 

@@ -11,7 +11,7 @@ from kubewright.spec import manifests, stack_file
 from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import NAMESPACE, parse
-from kubewright_cli.stack import REFUSED, fail, pulumi, report
+from kubewright_cli.stack import REFUSED, fail, file_of, pulumi, report
 from kubewright_mirror.errors import MirrorError
 from kubewright_mirror.layout import Image, Release
 
@@ -25,7 +25,7 @@ class Stack(NamedTuple):
 def read(stack: str | None, file: Path | None, state: Path | None) -> Stack:
     if file is None:
         name = stack or _asked(["stack", "--show-name"], None).strip()
-        found = load(Path(f"Pulumi.{name.rpartition('/')[2]}.yaml"))
+        found = load(file_of(name))
     else:
         found = load(file)
     if state:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kubewright_cli.stack import REFUSED, fail, reporting
+from kubewright_cli.stack import REFUSED, StackAsFile, fail, file_of, reporting
 
 _IMAGE = re.compile(r"[a-zA-Z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", re.ASCII)
 
@@ -26,18 +26,20 @@ def preload(
     config_file: Annotated[
         Path | None, typer.Option(help="A stack file, for its mirrors, proxy, versions and add-ons.")
     ] = None,
+    stack: StackAsFile = None,
 ) -> None:
     """Print a script that installs a node's software and images on a template, for Packer or a root shell.
 
     It holds no secret, and reads KUBEWRIGHT_MIRROR_PASSWORD and KUBEWRIGHT_PROXY_PASSWORD when it runs.
 
-    Example: kubewright preload master --config-file Pulumi.prod.yaml > preload.sh
+    Example: kubewright preload master --stack prod > preload.sh
     """
     from kubewright.render.preload import script
     from kubewright.spec import stack_file
 
+    config_file = config_file or (file_of(stack) if stack else None)
     if not (kubernetes_version or config_file):
-        fail("Say what to install, with --kubernetes-version or --config-file.", REFUSED)
+        fail("Say what to install, with --kubernetes-version, --stack or --config-file.", REFUSED)
     for reference in image or []:
         if not _IMAGE.fullmatch(reference):
             fail(f"--image: {reference!r} is not an image. Write REGISTRY/NAME:TAG.", REFUSED)

@@ -20,6 +20,7 @@ FAILED, REFUSED = 1, 2
 StackName = Annotated[
     str | None, typer.Option("--stack", "-s", help="The stack. By default, the one that Pulumi has selected.")
 ]
+StackAsFile = Annotated[str | None, typer.Option("--stack", "-s", help="Take the file of this stack.")]
 ClusterName = Annotated[
     str | None, typer.Option("--cluster", help="The component's name, if the stack has several clusters.")
 ]
@@ -62,6 +63,14 @@ def pulumi(
         text=True,
         env={**os.environ, **(env or {})},
     )
+
+
+def file_of(stack: str) -> Path:
+    """Where Pulumi keeps a stack's config, in the project around the current folder."""
+    from kubewright.spec import catalogue, manifests
+
+    name = f"Pulumi.{stack.rpartition('/')[2]}.yaml"
+    return Path(os.path.relpath(catalogue.beside_stacks(manifests.project_of(Path(name))) / name))
 
 
 def load(name: str | None, cluster: str | None) -> "Stack":

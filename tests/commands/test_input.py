@@ -66,6 +66,17 @@ def test_bad_input_is_refused_before_pulumi_runs(calls, args, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("args", "subject"), [([], "CN=me,O=kubeadm:cluster-admins"), (["--user", "ann"], "CN=ann")]
+)
+def test_a_kubeconfig_is_an_administrators_only_for_oneself(calls, monkeypatch, args, subject):
+    monkeypatch.setenv("LOGNAME", "me")
+    encoded = json.loads(kubewright("kubeconfig", *args).stdout)["users"][0]["user"][
+        "client-certificate-data"
+    ]
+    assert x509.load_pem_x509_certificate(base64.b64decode(encoded)).subject.rfc4514_string() == subject
+
+
 def test_a_kubeconfig_is_for_one_person_and_a_short_while(export, calls):
     result = kubewright("kubeconfig", "--user", "ann", "--group", "dev", "--ttl", "1h30m", "--stack", "prod")
     assert calls() == ["stack export --show-secrets --stack prod"]

@@ -92,3 +92,12 @@ def test_the_dev_stack_needs_no_pulumi_or_passphrase():
     command = [sys.executable, "-c", code, "check", "Pulumi.dev.yaml"]
     result = subprocess.run(command, cwd=ROOT, env={"PATH": ""}, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "Pulumi.dev.yaml is good.\n"), result.stderr
+
+
+def test_a_stack_is_found_by_its_name_from_below_the_project(tmp_path, monkeypatch):
+    (tmp_path / "Pulumi.yaml").write_text("stackConfigDir: stacks")
+    (tmp_path / "stacks").mkdir()
+    (tmp_path / "stacks/Pulumi.prod.yaml").write_text(stack_text())
+    monkeypatch.chdir(tmp_path / "stacks")
+    assert check("--stack", "team/prod").stdout == "Pulumi.prod.yaml is good.\n"
+    assert "Pulumi.test.yaml" in check("--stack", "test").stderr
