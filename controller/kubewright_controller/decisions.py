@@ -65,13 +65,14 @@ def is_drained(change: Change) -> bool:
 
 def obstacle(machine: Machine, world: World, *, disruptive: bool) -> str | None:
     """Why a Machine may not have its turn yet. Those of no pool go one at a time."""
-    if machine.status.has_turn or not is_ready(world.nodes.get(machine.name, {})):
+    if machine.status.has_turn or not machine.status.joined:
         return None  # It takes nothing away.
+    # One that is not Ready queues too: in an outage none is, and all would lose their VMs at once.
     siblings, pool = world.siblings(machine), world.pools.get(machine.owner.name) if machine.owner else None
     busy = sorted(other.name for other in siblings if other.status.has_turn)
     if len(busy) >= (pool.spec.max_unavailable if pool else 1):
         return f"It waits for {listed(busy)}."
-    if not (pool and disruptive):
+    if not (pool and disruptive and is_ready(world.nodes.get(machine.name, {}))):
         return None
     if sum(other.serves for other in siblings) < (least := pool.spec.replicas - pool.spec.max_unavailable):
         return f"It waits until {least} other Machines of its pool are Ready."

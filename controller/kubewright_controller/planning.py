@@ -53,7 +53,7 @@ def claim(settings: Settings, machine: Machine, world: World) -> Claim:
 
 
 def _problems(settings: Settings, machine: Machine, node: Object | None) -> Iterator[Problem]:
-    if node and not owns(machine, node):
+    if machine.name in settings.stack_nodes or (node and not owns(machine, node)):
         yield Problem("metadata.name", "the cluster has a node of this name. Use another.")
     wanted, newest = _version(settings, machine), settings.handover.cluster.kubernetes
     if numbers(wanted) > numbers(newest):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubewright.live.api import is_ready
 from kubewright.plan.desired import POOL_LABEL
 from kubewright.plan.words import listed
+from kubewright.spec.fields import MASTER_ROLE
 from kubewright_controller.objects import Machine, Pool, PoolStatus, World
 
 _UNHEALTHY_PERCENT = 40
@@ -58,9 +59,13 @@ def _stop(pool: Pool, staying: list[Machine], world: World) -> tuple[str, str] |
     joining = {
         name for name, machine in world.machines.items() if not machine.status.joined or machine.leaving
     }
-    ready = [is_ready(node) for name, node in world.nodes.items() if name not in joining]
-    if ready.count(False) > ready.count(True):
-        return "ClusterUnhealthy", "Most of the cluster's nodes are not Ready, so no Machine is replaced."
+    nodes = [node for name, node in world.nodes.items() if name not in joining]
+    # Masters use their own API servers, so they stay Ready through an outage that cuts off every worker.
+    workers = [node for node in nodes if MASTER_ROLE not in node["metadata"].get("labels", {})]
+    for kind, group in {"nodes": nodes, "workers": workers}.items():
+        ready = [*map(is_ready, group)]
+        if ready.count(False) > max(1, ready.count(True)):
+            return "ClusterUnhealthy", f"Most of the cluster's {kind} are not Ready, so none is replaced."
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from kubewright.live.failure import Failure
 from kubewright.live.vcenter import Login
 from kubewright.plan.records import FORMAT
-from kubewright.render.handover import FILE, VM_PREFIX, Handover
+from kubewright.render.handover import FILE, NODES_FILE, VM_PREFIX, Handover
 from kubewright.render.mark import name_in_vcenter
 from kubewright.spec import catalogue
 
@@ -30,6 +30,11 @@ class Settings:
         return cls(
             folder, handover, catalogue.read(folder)[0] or [], Login(server, user, password, ca=ca or None)
         )
+
+    @property
+    def stack_nodes(self) -> list[str]:
+        """Their names, which are taken even while a rebuild leaves one without a Node."""
+        return (self.folder / NODES_FILE).read_text().split()
 
     def vm_name(self, machine: str) -> str:
         return name_in_vcenter(self.handover.cluster.name, VM_PREFIX + machine)

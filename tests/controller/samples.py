@@ -7,6 +7,7 @@ from tests.support import configs
 
 from kubewright.render.addons import machine_controller
 from kubewright.render.handover import Handover, Home
+from kubewright.spec.fields import MASTER_ROLE
 from kubewright.state import WORKER_TYPE
 from kubewright.trust import Trust
 from kubewright_controller import planning
@@ -88,7 +89,7 @@ def node(name, *, ready=True, version="v1.36.3", **metadata):
 def world(*machines, of=None, nodes=None, trouble=None):
     """Unless `nodes` are given, there are three Ready masters, and each Machine's Node is as it says."""
     if nodes is None:
-        nodes = [node(name) for name in ("cp1", "cp2", "cp3")]
+        nodes = [node(name, labels={MASTER_ROLE: ""}) for name in ("cp1", "cp2", "cp3")]
         nodes += [node(m.name, ready=m.status.holds("Ready")) for m in machines if m.status.joined]
     gone = [m.name for m in machines if (c := m.status.condition("Exists")) and c.reason == "VmGone"]
     there = [m.name for m in machines if m.status.vm_name and m.name not in gone and not trouble]

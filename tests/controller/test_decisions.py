@@ -67,6 +67,12 @@ def test_no_machine_takes_over_a_node_of_the_stack(given):
     assert given.vm_name("w1") == "cluster-machine.w1"
 
 
+@pytest.mark.parametrize("name", ["cp1", "w1"])
+def test_a_name_stays_the_stacks_while_a_rebuild_has_deleted_its_node(given, name):
+    with pytest.raises(Refused, match="has a node of this name"):
+        planning.claim(given, machine(name), world(nodes=[]))
+
+
 def judged(
     given, before, after, *, later=None, running=None, done=True, gone=False, ready=True, trouble=None
 ):
@@ -151,8 +157,13 @@ def test_machines_take_turns_within_max_unavailable():
     assert waits(a, busy, down, maxUnavailable=2)
     assert waits(a, b, machine("unborn", pool="web"))
     assert not waits(a, down, disruptive=False)
-    assert not waits(down, a, busy)
+    assert not waits(down, a, member("also-down", ready=False))
+    assert not waits(machine("unborn", pool="web"), a, busy)
     assert not waits(busy, a, down)
+
+
+def test_an_outage_during_a_roll_gives_no_more_machines_their_turn():
+    assert waits(member("a", ready=False), member("busy", ready=False, has_turn=True))
 
 
 def test_machines_of_no_pool_go_one_at_a_time():

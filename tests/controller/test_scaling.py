@@ -85,6 +85,13 @@ def test_a_small_pool_stops_when_the_cluster_is_down():
     assert (healing(due), deleted(due)) == ("ClusterUnhealthy", [])
 
 
+def test_ready_masters_do_not_hide_that_the_workers_are_cut_off():
+    ours, others = member("a", ready=False), machine("b", pool="other", joined=True)
+    due = moves(pool(1), ours, others)
+    assert (healing(due), deleted(due)) == ("ClusterUnhealthy", [])
+    assert deleted(moves(pool(1), ours)) == ["a"]
+
+
 _STATES = st.fixed_dictionaries(
     {
         "ready": st.booleans(),

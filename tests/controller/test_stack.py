@@ -97,6 +97,7 @@ def found(name="m1", kind="Machine", **status):
         (config(OFF), found(), "nothing would look after Machine m1"),
         (config(OFF), found("web", "MachinePool"), "nothing would look after MachinePool web"),
         (config(workers="w1 w2 w3"), found("w3"), "a Machine has this name"),
+        (config(workers="w1 w2 w3"), found("w3", vmName=None), "a Machine has this name"),
         (config(workers="w1 w2 w3"), found(address=configs.address("w3")), "the Machine m1 has this address"),
         (
             config({"kubernetesVersion": "v1.37.2"}),
@@ -110,6 +111,11 @@ def test_an_update_that_would_harm_a_machine_is_refused(wanted, there, complaint
     assert machine_controller.is_at_stake(planned)
     assert complaint in str(*machines.objections(planned, [there]))
     assert list(machines.objections(planned, [])) == []
+
+
+def test_a_machine_that_was_refused_a_name_holds_up_no_rebuild():
+    planned = configs.planned(config({"workerPools.general.generation": 2}), configs.built(config()))
+    assert list(machines.objections(planned, [found("w1", vmName=None)])) == []
 
 
 def test_other_updates_do_not_ask():

@@ -29,12 +29,13 @@ def objections(plan: Plan, objects: list[Object]) -> Iterator[Problem]:
         return
     for item in objects:
         name, status = item["metadata"]["name"], item.get("status", {})
-        if not status.get("vmName"):
+        if item["kind"] != "Machine":
             continue
         for node in plan.changes.values():
-            if node.name == name:
+            # One that waits could claim its name at any moment, unless the stack had it first.
+            if node.name == name and (status.get("vmName") or not node.deployed):
                 yield Problem(node.key, "a Machine has this name. Choose another.")
-            elif node.wanted.identity.address == status.get("address"):
+            elif status.get("address") and node.wanted.identity.address == status["address"]:
                 yield Problem(node.key, f"the Machine {name} has this address. Choose another.")
         version = status.get("kubeletVersion")
         if version and minor(plan.cluster.kubernetes) - minor(version) > KUBELET_SKEW:

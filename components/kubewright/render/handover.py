@@ -12,6 +12,7 @@ from kubewright.spec.model import SECRET_KEYS
 from kubewright.trust import Trust
 
 FILE = "handover.json"
+NODES_FILE = "stack-nodes"  # Apart, and read as it changes, so that a new node restarts nothing.
 VM_PREFIX = "machine."  # No node's name has a dot, so no Machine's VM can be named like one of the stack's.
 _OF_NODES = ("mirrorPassword", "proxyPassword")
 _WITHHELD = {

@@ -34,7 +34,8 @@ def _pod(image: str) -> o.Object:
         "securityContext": o.UNPRIVILEGED | {"readOnlyRootFilesystem": True},
         "volumeMounts": o.mounts(settings=SETTINGS, work="/tmp"),
     }
-    sources = [{"configMap": {"name": _CATALOGUE}}, *({"secret": {"name": n}} for n in (_ACCOUNT, _HANDOVER))]
+    sources = [{"configMap": {"name": name}} for name in (_CATALOGUE, handover.NODES_FILE)]
+    sources += [{"secret": {"name": name}} for name in (_ACCOUNT, _HANDOVER)]
     dead = [f"node.kubernetes.io/{taint}" for taint in ("not-ready", "unreachable")]
     return {
         "serviceAccountName": NAME,
@@ -73,6 +74,7 @@ def objects(plan: Plan, given: handover.Handover) -> list[o.Object]:
         *machine_kinds.definitions(),
         *machine_rights.objects(),
         _own("ConfigMap", _CATALOGUE, data={CATALOGUE: yaml.safe_dump({"items": items}, sort_keys=False)}),
+        _own("ConfigMap", handover.NODES_FILE, data={handover.NODES_FILE: "\n".join(sorted(plan.changes))}),
         _own("Secret", _ACCOUNT, stringData=login),
         _own("Secret", _HANDOVER, stringData={handover.FILE: given.model_dump_json()}),
         _own("Deployment", NAME, spec={"replicas": 1, "strategy": {"type": "Recreate"}, **pods}),
