@@ -1,5 +1,6 @@
 """The controller's objects against a real API server: what the kinds refuse, and what the account may do."""
 
+import asyncio
 import json
 
 import pytest
@@ -7,7 +8,9 @@ from tests.controller import api_server, samples
 from tests.e2e.stack import eventually
 
 from kubewright.render.node import MACHINE_LABEL, STATUS
-from kubewright_controller import admission
+from kubewright_controller import admission, lease
+from kubewright_controller.kube import Kube
+from kubewright_lab import paths
 
 pytestmark = pytest.mark.e2e
 
@@ -91,3 +94,31 @@ def test_the_controller_cannot_touch_a_node_of_the_stack(api):
     eventually(lambda: "is the stack's" in api.kubectl("delete", "node", "w1", CONTROLLER, DRY).stderr)
     assert "is the stack's" in api.kubectl("label", "node", "w1", f"{MACHINE_LABEL}=w1", CONTROLLER).stderr
     assert api.kubectl("delete", "node", "new", "m1", CONTROLLER).returncode == 0
+
+
+def test_one_controller_holds_the_lease_and_gives_up_after_a_restore(api, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(api.config))
+    monkeypatch.setenv("KUBECACHEDIR", str(api.folder))
+    monkeypatch.setenv("PATH", str(paths.BIN))
+    first, second = (lease.Lease(Kube(), holder) for holder in ("first", "second"))
+    which = ("lease", "machine-controller", "--namespace=kubewright-machines")
+
+    def holder():
+        return api.kubectl("get", *which, "--output=jsonpath={.spec.holderIdentity}").stdout
+
+    async def story():
+        await first.take()
+        waiting = asyncio.create_task(second.take())
+        await asyncio.wait([waiting], timeout=3)
+        assert holder() == "first"
+        await first.release()
+        await waiting
+        assert holder() == "second"
+        monkeypatch.setattr(lease, "_RENEW", 0)
+        monkeypatch.setattr(lease, "_GIVE_UP", 3600)
+        await first.hold()
+        earlier = {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}
+        api.kubectl("patch", *which, "--patch", json.dumps(earlier))
+        await second.hold()
+
+    asyncio.run(asyncio.wait_for(story(), 45))

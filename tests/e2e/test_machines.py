@@ -254,6 +254,18 @@ def test_deleting_a_machine_takes_its_node_vm_and_state(stack):
 
 
 @slow
+def test_with_no_machines_left_it_can_be_switched_off_and_on(stack):
+    stack.apply(item("MachinePool", "web", replicas=0))
+    pool_has(stack, 0)
+    stack.kubectl("delete", "machinepools,machines", "--all", "--timeout=60s")
+    section, stack.config["addons"]["machineController"] = stack.config.pop("machineController"), False
+    stack.up()
+    eventually(lambda: "kubewright" not in stack.kubectl("get", "namespaces,crds", "--output=name"))
+    stack.config["addons"]["machineController"], stack.config["machineController"] = True, section
+    stack.up()
+
+
+@slow
 def test_a_controller_killed_in_a_create_leaves_one_vm(stack):
     stack.apply(item("Machine", "m2", dhcp=True))
     first = eventually(lambda: vms(stack).get("m2"))
