@@ -13,22 +13,28 @@ from kubewright_lab.vcenter import VCenter
 pytestmark = pytest.mark.e2e
 
 NODES = ["cp1", "w1", "w2"]
-NAMED_MACHINE = {"machineName": "guarded", "template": "debian-13-ufw", "cpus": 3, "memoryGib": 5}
+NAMED_MACHINE = {"machineName": "guarded", "template": "debian-12-ufw", "cpus": 3, "memoryGib": 5}
+# Debian's firewalld and cloud-init wait for each other at boot, so Debian 13 declares a conflict. Debian 12's
+# firewalld will not do: it crashes on the sets that the newer nft in the lab's kube-proxy image makes.
+INSTALL_FIREWALLD = f"""
+cd /tmp; apt-get update; apt-get download firewalld; dpkg-deb --raw-extract firewalld_*.deb package
+sed -i 's/^Package: .*/&-after-network/' package/DEBIAN/control
+sed -i s/^Before=network-pre.target/Before=ssh.service/ package/usr/lib/systemd/system/firewalld.service
+dpkg-deb --build -Znone package mended.deb; {workshop.install("./mended.deb")}
+"""
 
 
 @pytest.fixture(scope="module")
 def stack(new_stack, project):
     supply.build_templates(print, ["debian-12"])
-    # Debian 13's cloud-init conflicts with firewalld.
-    workshop.bake("debian-12-firewalld", workshop.install("firewalld"), workshop.SEAL, source="debian-12")
-    workshop.bake(
-        "debian-13-ufw", workshop.install("ufw"), "ufw allow ssh; ufw --force enable", workshop.SEAL
-    )
+    workshop.bake("debian-13-firewalld", INSTALL_FIREWALLD, workshop.SEAL)
+    ufw = workshop.install("ufw"), "ufw allow ssh; ufw --force enable"
+    workshop.bake("debian-12-ufw", *ufw, workshop.SEAL, source="debian-12")
     (project / "vsphere_named_machines.yaml").write_text(yaml.safe_dump({"items": [NAMED_MACHINE]}))
 
     stack = new_stack("estate", project=project).shrink(w1="dhcp")
     stack.config["docker"] = False
-    stack.config["placement"].update(template="debian-12-firewalld", extraPortGroups=["backend"])
+    stack.config["placement"].update(template="debian-13-firewalld", extraPortGroups=["backend"])
     stack.masters["nodes"]["cp1"] = {"address": address(11), "extraAddresses": {"backend": "10.213.1.11/24"}}
     stack.masters["etcdDiskGib"] = 8
     stack.pools["named"] = {"machine": "guarded", "memoryGib": 6, "nodes": {"w2": "dhcp"}}
@@ -45,7 +51,7 @@ def cards(stack, node):
 def test_debian_12_runs_beside_13(stack):
     assert stack.ready_nodes() == NODES
     systems = [node["status"]["nodeInfo"]["osImage"] for node in stack.nodes().values()]
-    assert [system.split()[2] for system in systems] == ["12", "12", "13"]
+    assert [system.split()[2] for system in systems] == ["13", "13", "12"]
     workloads.assert_network_works(stack, *NODES)
 
 
@@ -53,7 +59,7 @@ def test_a_pool_picks_a_named_machine_and_overrides_it(stack):
     vm = stack.machines()["w2"]
     assert (vm.cpus, vm.memory_mib) == (3, 6 * 1024)
     with VCenter() as vcenter:
-        assert vcenter.lineage(vm.moid)[0][1] == "debian-13-ufw"
+        assert vcenter.lineage(vm.moid)[0][1] == "debian-12-ufw"
 
 
 def test_workers_are_known_by_their_leases(stack):
@@ -78,7 +84,7 @@ def test_the_second_card_carries_no_route_name_server_or_cluster_traffic(stack):
 
 
 def assert_etcd_has_its_own_disk(stack, master):
-    data = "$(source /etc/etcd/etcd.conf; echo $ETCD_DATA_DIR)/member/snap/db"
+    data = "/var/lib/kubewright/etcd/data/member/snap/db"
     found = stack.on(master, f"findmnt --noheadings --bytes --output SOURCE,SIZE --target {data}")
     disk, size = found.split()
     assert (disk, round(int(size) / 2**30)) == ("/dev/sdb", 8)
@@ -163,7 +169,7 @@ def test_a_worker_follows_its_lease_to_a_new_address(stack):
 @pytest.mark.slow
 def test_etcd_and_the_floating_address_pass_both_firewalls(stack):
     masters = ["cp1", "cp2", "cp3"]
-    stack.masters["template"] = "debian-13-ufw"
+    stack.masters["template"] = "debian-12-ufw"
     stack.masters["nodes"] |= {"cp2": address(12), "cp3": address(13)}
     stack.up()
     assert stack.healthy_members("cp1") == masters

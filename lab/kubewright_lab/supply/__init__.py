@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from kubewright_lab import paths
 from kubewright_lab.errors import LabError
-from kubewright_lab.supply import debian, images, programs, releases, steps, versions
+from kubewright_lab.supply import debian, images, programs, releases, seccomp, steps, versions
 
 
 def build_missing(report: Callable[[str], None], kubernetes: Sequence[str] = ()) -> None:
@@ -17,7 +17,9 @@ def build_missing(report: Callable[[str], None], kubernetes: Sequence[str] = ())
 
 def build_templates(report: Callable[[str], None], names: Sequence[str]) -> None:
     """Builds templates beside the default one, each with its apt repository."""
-    steps.make([step for name in names for step in debian.release(name)], paths.CACHE / "stamps", report)
+    for name in names:
+        root, packages = debian.release(name)
+        steps.make([seccomp.added_to(root), packages], paths.CACHE / "stamps", report)
 
 
 def goals(kubernetes: Sequence[str] = ()) -> list[steps.Step]:
