@@ -195,6 +195,11 @@ class VCenter:
         option = vim.option.OptionValue(key="lab.guest", value=json.dumps(description))
         _await(self._reference(moid).Reconfigure(vim.vm.ConfigSpec(extraConfig=[option])))
 
+    def guest_address(self, name: str) -> str | None:
+        """The first one that was last reported."""
+        guests = self._read(vim.VirtualMachine, ["guest.ipAddress"])
+        return guests[self.machine(name).moid].get("guest.ipAddress")
+
     def guest_was_shut_down(self, moid: str, since: datetime) -> bool:
         """Whether anyone has asked the guest to shut down, as against cutting its power."""
         return any(event.createdTime >= since for event in self._events(moid, "VmGuestShutdownEvent"))

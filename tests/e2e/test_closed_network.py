@@ -103,7 +103,7 @@ def door(bare):
     workshop.run("door", f"echo '{TINYPROXY}' >/etc/tinyproxy/tinyproxy.conf; systemctl restart tinyproxy")
     workshop.run(
         "door",
-        "useradd --create-home --shell /usr/sbin/nologin --password '*' jump; mkdir ~jump/.ssh\n"
+        "useradd --create-home --shell /bin/false --password '*' jump; mkdir ~jump/.ssh\n"
         f"echo 'restrict,port-forwarding {key.export_public_key().decode()}' >~jump/.ssh/authorized_keys",
     )
     host_key = workshop.run("door", "cat /etc/ssh/ssh_host_ed25519_key.pub").strip()

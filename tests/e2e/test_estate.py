@@ -158,8 +158,8 @@ def test_a_worker_follows_its_lease_to_a_new_address(stack):
     gateway.reserve(stack.on("w2", "cat /sys/class/net/ens192/address"), address(199))
     stack.power("power_off", "w2")
     stack.power("power_on", "w2")
-    eventually(lambda: stack.on("w2", f"ip address show to {address(199)}"))
-    eventually(lambda: stack.pulumi("refresh", "--preview-only", "--expect-no-changes").returncode)
+    with VCenter() as vcenter:
+        eventually(lambda: vcenter.guest_address(stack.vm("w2")) == address(199))
     stack.up("--refresh")
     assert stack.nodes()["w2"]["status"]["addresses"][0]["address"] == address(199)
     assert stack.kubectl("logs", "client-w2") == "client-w2 is here\n"
