@@ -53,6 +53,16 @@ def install(*packages: str) -> str:
     return f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install {options} {' '.join(packages)}"
 
 
+# Debian's firewalld and cloud-init wait for each other at boot, so Debian 13 declares a conflict. Debian 12's
+# firewalld will not do: it crashes on the sets that the newer nft in the lab's kube-proxy image makes.
+INSTALL_FIREWALLD = f"""
+cd /tmp; apt-get update; apt-get download firewalld; dpkg-deb --raw-extract firewalld_*.deb package
+sed -i 's/^Package: .*/&-after-network/' package/DEBIAN/control
+sed -i s/^Before=network-pre.target/Before=ssh.service/ package/usr/lib/systemd/system/firewalld.service
+dpkg-deb --build -Znone package mended.deb; {install("./mended.deb")}
+"""
+
+
 def bake(name: str, *scripts: str, source: str = template.DEFAULT) -> None:
     """Makes a template of a VM that has run the scripts. It lasts until the lab is down."""
     start_vm(name, source=source)

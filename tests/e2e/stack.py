@@ -268,6 +268,17 @@ class Stack:
         """Of the floating address."""
         return [name for name in masters if self.on(name, f"ip address show to {self.masters['virtualIp']}")]
 
+    def cards(self, node):
+        """The addresses of the first card and of the second, without the floating one."""
+        links = {link["ifname"]: link for link in json.loads(self.on(node, "ip -json -4 address"))}
+        return [links[name]["addr_info"][0]["local"] for name in ("ens192", "ens224")]
+
+    def etcd_disk(self, master):
+        """The device that holds etcd's data, and its size in GiB."""
+        data = "/var/lib/kubewright/etcd/data/member/snap/db"
+        disk, size = self.on(master, f"findmnt -n --bytes --output SOURCE,SIZE --target {data}").split()
+        return disk, round(int(size) / 2**30)
+
     def logins(self, nodes):
         count = "journalctl --unit ssh --output cat | grep -c 'Accepted publickey'"
         return {node: int(self.on(node, count)) for node in nodes}

@@ -10,24 +10,16 @@ from tests.e2e.stack import address, answers, eventually
 from kubewright_lab import addresses, gateway, supply, walls, workshop
 from kubewright_lab.vcenter import VCenter
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
 NODES = ["cp1", "w1", "w2"]
 NAMED_MACHINE = {"machineName": "guarded", "template": "debian-12-ufw", "cpus": 3, "memoryGib": 5}
-# Debian's firewalld and cloud-init wait for each other at boot, so Debian 13 declares a conflict. Debian 12's
-# firewalld will not do: it crashes on the sets that the newer nft in the lab's kube-proxy image makes.
-INSTALL_FIREWALLD = f"""
-cd /tmp; apt-get update; apt-get download firewalld; dpkg-deb --raw-extract firewalld_*.deb package
-sed -i 's/^Package: .*/&-after-network/' package/DEBIAN/control
-sed -i s/^Before=network-pre.target/Before=ssh.service/ package/usr/lib/systemd/system/firewalld.service
-dpkg-deb --build -Znone package mended.deb; {workshop.install("./mended.deb")}
-"""
 
 
 @pytest.fixture(scope="module")
 def stack(new_stack, project):
     supply.build_templates(print, ["debian-12"])
-    workshop.bake("debian-13-firewalld", INSTALL_FIREWALLD, workshop.SEAL)
+    workshop.bake("debian-13-firewalld", workshop.INSTALL_FIREWALLD, workshop.SEAL)
     ufw = workshop.install("ufw"), "ufw allow ssh; ufw --force enable"
     workshop.bake("debian-12-ufw", *ufw, workshop.SEAL, source="debian-12")
     (project / "vsphere_named_machines.yaml").write_text(yaml.safe_dump({"items": [NAMED_MACHINE]}))
@@ -40,12 +32,6 @@ def stack(new_stack, project):
     stack.pools["named"] = {"machine": "guarded", "memoryGib": 6, "nodes": {"w2": "dhcp"}}
     stack.up()
     return stack
-
-
-def cards(stack, node):
-    """The addresses of the first card and of the second, without the floating one."""
-    links = {link["ifname"]: link for link in json.loads(stack.on(node, "ip -json -4 address"))}
-    return [links[name]["addr_info"][0]["local"] for name in ("ens192", "ens224")]
 
 
 def test_debian_12_runs_beside_13(stack):
@@ -64,16 +50,16 @@ def test_a_pool_picks_a_named_machine_and_overrides_it(stack):
 
 def test_workers_are_known_by_their_leases(stack):
     outputs, status = json.loads(stack.stack_command("output", "nodes", "--json")), stack.status()
-    leases = {name: cards(stack, name)[0] for name in ("w1", "w2")}
+    leases = {name: stack.cards(name)[0] for name in ("w1", "w2")}
     assert len(set(leases.values()) & set(map(address, addresses.LEASED))) == 2
     for name, lease in leases.items():
         assert outputs[name]["address"] == status["nodes"][name]["address"] == lease
 
 
 def test_the_second_card_carries_no_route_name_server_or_cluster_traffic(stack):
-    assert cards(stack, "cp1") == [address(11), "10.213.1.11"]
+    assert stack.cards("cp1") == [address(11), "10.213.1.11"]
     for name, node in stack.nodes().items():
-        first, second = cards(stack, name)
+        first, second = stack.cards(name)
         assert second.startswith("10.213.1.")
         assert [each["address"] for each in node["status"]["addresses"]] == [first, name]
         assert node["metadata"]["annotations"]["flannel.alpha.coreos.com/public-ip"] == first
@@ -83,22 +69,11 @@ def test_the_second_card_carries_no_route_name_server_or_cluster_traffic(stack):
     assert stack.on("w1", "ssh-keyscan -t ed25519 10.213.1.11")
 
 
-def assert_etcd_has_its_own_disk(stack, master):
-    data = "/var/lib/kubewright/etcd/data/member/snap/db"
-    found = stack.on(master, f"findmnt --noheadings --bytes --output SOURCE,SIZE --target {data}")
-    disk, size = found.split()
-    assert (disk, round(int(size) / 2**30)) == ("/dev/sdb", 8)
-
-
-def test_etcd_keeps_its_data_on_its_own_disk(stack):
-    assert_etcd_has_its_own_disk(stack, "cp1")
-
-
 def test_the_firewalls_stay_on_and_open_only_what_the_cluster_needs(stack):
     assert stack.on("cp1", "firewall-cmd --state") == stack.on("w1", "firewall-cmd --state") == "running"
     assert "Status: active" in stack.on("w2", "ufw status")
     for node in NODES:
-        own = cards(stack, node)[0]
+        own = stack.cards(node)[0]
         stack.on(
             node, f"systemd-run --unit stray python3 -m http.server --directory /var/empty --bind {own} 9999"
         )
@@ -113,7 +88,7 @@ def test_a_node_port_passes_the_firewalls_even_after_a_reload(stack):
     stack.on("w2", "ufw reload")
     stack.kubectl("expose", "deployment/web-w1", "--name=outside", "--type=NodePort", "--port=8080")
     port = stack.get("service", "outside")["spec"]["ports"][0]["nodePort"]
-    eventually(lambda: all(answers(cards(stack, node)[0], port) for node in NODES))
+    eventually(lambda: all(answers(stack.cards(node)[0], port) for node in NODES))
     workloads.assert_network_works(stack, *NODES)
 
 
@@ -121,12 +96,12 @@ def test_a_reboot_keeps_every_address_and_etcds_disk(stack):
     def boots():
         return {node["status"]["nodeInfo"]["bootID"] for node in stack.nodes().values()}
 
-    before, old_boots = {node: cards(stack, node) for node in NODES}, boots()
+    before, old_boots = {node: stack.cards(node) for node in NODES}, boots()
     stack.power("power_off", *NODES)
     stack.power("power_on", *NODES)
     eventually(lambda: not boots() & old_boots and stack.ready_nodes() == NODES)
-    assert {node: cards(stack, node) for node in NODES} == before
-    assert_etcd_has_its_own_disk(stack, "cp1")
+    assert {node: stack.cards(node) for node in NODES} == before
+    assert stack.etcd_disk("cp1") == ("/dev/sdb", 8)
     workloads.assert_network_works(stack, *NODES)
     stack.refresh()
     assert stack.pulumi("preview", "--expect-no-changes").returncode == 0
@@ -153,7 +128,6 @@ def test_the_first_step_refuses_what_would_break_later(stack):
     assert list(stack.machines()) == stack.ready_nodes() == NODES
 
 
-@pytest.mark.slow
 def test_a_worker_follows_its_lease_to_a_new_address(stack):
     gateway.reserve(stack.on("w2", "cat /sys/class/net/ens192/address"), address(199))
     stack.power("power_off", "w2")
@@ -166,14 +140,13 @@ def test_a_worker_follows_its_lease_to_a_new_address(stack):
     workloads.assert_network_works(stack, *NODES)
 
 
-@pytest.mark.slow
 def test_etcd_and_the_floating_address_pass_both_firewalls(stack):
     masters = ["cp1", "cp2", "cp3"]
     stack.masters["template"] = "debian-12-ufw"
     stack.masters["nodes"] |= {"cp2": address(12), "cp3": address(13)}
     stack.up()
     assert stack.healthy_members("cp1") == masters
-    assert_etcd_has_its_own_disk(stack, "cp3")
+    assert stack.etcd_disk("cp3") == ("/dev/sdb", 8)
     assert stack.holders(masters) == ["cp1"]
     stack.power("power_off", "cp1")
     eventually(lambda: len(stack.holders(masters[1:])) == 1)
