@@ -171,7 +171,8 @@ def test_a_restore_brings_back_no_revoked_role_and_stops_at_no_manifest(stack):
     assert (
         base64.b64decode(stack.get("secret", "till", "-nshop")["data"]["password"]) == PASSWORDS[0].encode()
     )
-    succeeded(stack.pulumi("up", "--yes", "--refresh"))
+    stack.refresh()
+    succeeded(stack.pulumi("up", "--yes"))
     assert stack.get("storageclass", "slow")["reclaimPolicy"] == "Delete"
 
 

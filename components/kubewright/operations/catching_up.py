@@ -104,7 +104,7 @@ async def _addons(stack: Stack, site: Site, report: Report) -> None:
             if item["metadata"]["labels"][LABEL] != MANIFESTS and item["kind"] != "StorageClass":
                 raise
             cause = "" if Identity.of(item).is_secret else f" ({failure})"
-            report(f"warning: {Identity.of(item)} was not applied{cause}. Run `pulumi up --refresh`.")
+            report(f"warning: {Identity.of(item)} was not applied{cause}. Run `pulumi refresh` and `up`.")
     kept = {Identity.of(item) for _, item in applied}
     for item in await site.api.items(_ADDON_KINDS, "--all-namespaces", f"--selector={LABEL}"):
         # An operator may copy the label to what it makes.
