@@ -350,8 +350,8 @@ def test_a_vm_that_is_deleted_in_vcenter_is_replaced(stack):
 
 @slow
 def test_a_node_that_stays_down_is_replaced(stack):
-    change(stack, "machinepool", "web", notReadySeconds=30)
-    (dead,) = machines(stack)
+    stack.apply(item("MachinePool", "web", replicas=1, notReadySeconds=30, template={"machineName": "small"}))
+    (dead,) = pool_has(stack, 1)
     stack.power("power_off", f"machine.{dead}")
     eventually(lambda: dead not in machines(stack), 150)
     assert pool_has(stack, 1) != [dead]
