@@ -7,9 +7,9 @@ readonly RUNS_ON=(
   /etc/systemd/system/kubelet.service{,.d/flags.conf} "$STATE/kubelet-keys"
 )
 
-# has_certificate client|server: one that has not expired, from the CA in use.
+# has_certificate client|server [OPTION]...: one that has not expired, from the CA in use.
 has_certificate() {
-  openssl verify -CAfile <(openssl x509 -in "$KUBERNETES/pki/ca.crt") "$PKI/kubelet-$1-current.pem" &>/dev/null
+  openssl verify -CAfile <(openssl x509 -in "$KUBERNETES/pki/ca.crt") "${@:2}" "$PKI/kubelet-$1-current.pem" &>/dev/null
 }
 
 # use_certificate client|server: from standard input.
@@ -50,7 +50,8 @@ join() {
 run_kubelet() {
   put "$KUBERNETES/pki/ca.crt" 600
   put "$KUBERNETES/kubelet.conf" 600
-  if "$1" || ! has_certificate server; then replace_serving_certificate; fi
+  # DHCP may have moved the node.
+  if "$1" || ! has_certificate server -verify_ip "$(input address)"; then replace_serving_certificate; fi
   if "$1" || ! has_certificate client; then
     if input_is_true master; then issue_own_certificate; else join; fi
   fi

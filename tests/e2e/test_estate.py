@@ -7,6 +7,7 @@ import yaml
 from tests.e2e import workloads
 from tests.e2e.stack import address, answers, eventually
 
+from kubewright.render.node import ADDRESS_LABEL
 from kubewright_lab import addresses, gateway, supply, walls, workshop
 from kubewright_lab.vcenter import VCenter
 
@@ -136,8 +137,8 @@ def test_a_worker_follows_its_lease_to_a_new_address(stack):
         eventually(lambda: vcenter.guest_address(stack.vm("w2")) == address(199))
     stack.up("--refresh")
     assert stack.nodes()["w2"]["status"]["addresses"][0]["address"] == address(199)
-    assert stack.kubectl("logs", "client-w2") == "client-w2 is here\n"
-    workloads.assert_network_works(stack, *NODES)
+    assert stack.nodes()["w2"]["metadata"]["labels"][ADDRESS_LABEL] == address(199)
+    workloads.assert_network_works(stack, *NODES)  # `exec` checks the kubelet's certificate.
 
 
 def test_etcd_and_the_floating_address_pass_both_firewalls(stack):

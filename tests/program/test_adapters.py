@@ -49,3 +49,12 @@ def test_after_a_refresh_only_another_lease_moves_the_node(reported, moves):
     made = run(LEASED)
     made["k8s/w1/machine"].outputs["guestIpAddresses"] = reported
     assert ("w1/record" in differences(made, run(LEASED, after=made))) == moves
+
+
+def test_a_lease_that_the_state_does_not_know_yet_reaches_the_certificate_and_the_node(monkeypatch):
+    made = run(LEASED)
+    monkeypatch.setattr("tests.program.engine.LEASE", "198.51.100.7")
+    moved = run(LEASED, after=made)
+    assert {"w1/kubelet", "w1/done"} <= differences(made, moved)
+    assert moved["k8s/w1/kubelet"].job["inputs/address"].strip() == "198.51.100.7"
+    assert moved["k8s/w1/done"].request.hooks.before_update

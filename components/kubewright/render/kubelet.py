@@ -85,4 +85,5 @@ def renewal_job(plan: Plan, node: Change, trust: Trust) -> Job:
 
 
 def _inputs(plan: Plan, node: Change) -> Inputs:
-    return {"master": node.master, "certificate-minutes": str(plan.spec.certificate_minutes)}
+    minutes = str(plan.spec.certificate_minutes)
+    return {"master": node.master, "address": plan.address(node), "certificate-minutes": minutes}

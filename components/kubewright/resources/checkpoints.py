@@ -73,12 +73,15 @@ class Checkpoints(Part):
     def of_node(self, phase: Phase, node: Change, after: After) -> pulumi.Stash:
         stops = self._plan.guards(node)
         record, turn = node.wanted.stored(), node.wanted.turn
-        done = {"record": record, "moid": self._context.moids.get(node.name)}
+        done: dict[str, Any] = {"record": record, "moid": self._context.moids.get(node.name)}
+        # `up --refresh` plans from the state as it was before, so a new lease shows only in the VM's outputs.
+        if leased := node.wanted.identity.dhcp:
+            done["lease"] = self._context.addresses.get(node.name)
         table: dict[Phase, tuple[Any, bool, Action]] = {
             Phase.RECORD: (record, stops and node.master, lambda: self._live.turns.check(node)),
             Phase.TURN: (turn, stops, lambda: self._live.turns.begin(node, drained=node.drained)),
             Phase.BACK: (turn, node.kubelet_waits, lambda: self._live.turns.come_back(node)),
-            Phase.DONE: (done, node.touched, lambda: self._live.turns.finish(node)),
+            Phase.DONE: (done, node.touched or leased, lambda: self._live.turns.finish(node)),
         }
         value, needed, action = table[phase]
         return checkpoint(self._context.name_of(phase, node), value, self, after, action if needed else None)
