@@ -86,11 +86,11 @@ class Stack:
         project = {"name": "contract", "runtime": "python", "config": values}
         (self.folder / "Pulumi.yaml").write_text(json.dumps(project))
 
-    def preview(self, scenario, **how):
-        return self._deploy(scenario, "preview", **how)
+    def preview(self, scenario, *flags, **how):
+        return self._deploy(scenario, "preview", *flags, **how)
 
-    def up(self, scenario, **how):
-        return self._deploy(scenario, "up", "--skip-preview", "--continue-on-error", **how)
+    def up(self, scenario, *flags, **how):
+        return self._deploy(scenario, "up", "--skip-preview", "--continue-on-error", *flags, **how)
 
     def refresh(self, **how):
         return self._deploy(None, "refresh", "--skip-preview", **how)

@@ -128,6 +128,25 @@ def site(connected_stack, simulator, estate):
     return Site(connected_stack("placement"), simulator, estate)
 
 
+def test_no_vm_is_cloned_that_the_plan_does_not_know_of(connected_stack, simulator):
+    site = Site(connected_stack("placement"), simulator, None)
+    settings = SETTINGS | {
+        "placement": SETTINGS["placement"] | {"folder": None},
+        "zones": {},
+        "controlPlane": {"virtualIp": "10.213.0.10", "nodes": {"cp1": "10.213.0.11"}},
+        "workerPools": {"general": {"nodes": {"w1": "10.213.0.21"}}},
+    }
+    site.stack.up(settings)
+    refusal = "k8s/w1/machine would be cloned anew"
+    assert refusal in site.stack.preview(settings, "--replace", "**k8s/w1/machine", fails=True).text
+    vm = site.vm("w1")
+    site.vcenter.finish(vm.PowerOff())
+    site.vcenter.finish(vm.Destroy())
+    assert refusal in site.stack.up(settings, "--refresh", fails=True).text
+    assert site.stack.up(settings).changes["k8s/w1/machine"] == ["create"]
+    site.stack.destroy()
+
+
 def test_adapters_a_lease_and_the_etcd_disk(connected_stack, simulator):
     site = Site(connected_stack("placement"), simulator, None)
     pool = {"placement": {"extraPortGroups": ["backend"]}, "nodes": {"leased": "dhcp"}}

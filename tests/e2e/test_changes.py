@@ -235,7 +235,7 @@ def test_a_vm_that_holds_a_foreign_disk_keeps_it_and_is_not_deleted(stack):
     pool = stack.pools.pop("batch")
     assert "w4 holds disks that are not its own" in stack.up_fails()
     inventory.detach_disk(stack.vm("w4"))
-    assert "Run `pulumi up --refresh`" in stack.up_fails()
+    assert "Run `pulumi refresh`, and then" in stack.up_fails()
     stack.pools["batch"] = pool
     stack.refresh()
     stack.up()

@@ -57,7 +57,8 @@ class Turns:
         if node.machine and node.machine.foreign_disks:
             # The provider would fail to detach them, and that after the node had left the cluster.
             raise Failure(
-                f"{name} is drained, but the state still lists its volumes. Run `pulumi up --refresh`."
+                f"{name} is drained, but the state still lists its volumes. "
+                "Run `pulumi refresh`, and then `pulumi up`."
             )
         if master:
             await make_room(site, self.master_lock, name, for_good=for_good)

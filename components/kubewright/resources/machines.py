@@ -21,6 +21,14 @@ from kubewright.resources.teardown import Teardown
 from kubewright.resources.vm import declare_vm, moid_once_placed
 
 
+def _refuse_a_clone(vm: pulumi.ResourceHookArgs) -> None:
+    """Its node would get no drain or check of the quorum. `up --refresh` plans from before the refresh."""
+    raise pulumi.RunError(
+        f"{vm.name} would be cloned anew, which the plan does not know of. If the VM is gone, run "
+        "`pulumi refresh`, and then `pulumi up`. To rebuild a node, raise its generation."
+    )
+
+
 class Machines(Part):
     def __init__(self, context: Context, inventory: Inventory, parent: pulumi.Resource) -> None:
         super().__init__("Machines", context, parent)
@@ -37,6 +45,8 @@ class Machines(Part):
         self.folders = declare_folders(context, sorted(paths), datacenter_id, self.leftovers, self)
         self._rule = self._name_of("masters")
         self.teardown = Teardown(context, self, datacenter_id, [*self.folders.values()], self._rule)
+        in_previews_too = pulumi.ResourceHookOptions(on_dry_run=True)
+        self._unplanned = pulumi.ResourceHook(f"{context.name}/unplanned", _refuse_a_clone, in_previews_too)
 
     def _is_gone(self, machine: Machine) -> bool:
         try:
@@ -49,6 +59,7 @@ class Machines(Part):
 
     def machine(self, node: Change, after: After) -> vsphere.VirtualMachine:
         place, teardown = self._places[node.name], self.teardown
+        exists = node.kept_machine and node.kept_machine not in self._gone
         vm = declare_vm(
             self._context,
             node,
@@ -57,7 +68,10 @@ class Machines(Part):
             folder=self.folders[path_of(self._plan.cluster.name, node.wanted.location)].path,
             owner=teardown.owner,
             opts=pulumi.ResourceOptions(
-                parent=self, depends_on=[*after, teardown.step], deleted_with=teardown.step
+                parent=self,
+                depends_on=[*after, teardown.step],
+                deleted_with=teardown.step,
+                hooks=pulumi.ResourceHookBinding(before_create=[self._unplanned] if exists else []),
             ),
         )
         self._context.moids[node.name] = moid_once_placed(vm, node, place)
