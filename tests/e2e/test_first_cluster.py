@@ -165,7 +165,7 @@ def test_no_secret_is_in_the_clear(dev):
         for resource in revealed
         if "Command" in resource["type"]
     ]
-    assert len(stored) == 8 and len(guestinfo) == 12 and len(steps) == 19
+    assert len(stored) == 8 and len(guestinfo) == 12 and len(steps) == 20
     assert [secret for secret in secrets + [step[-200:] for step in steps] if secret in public] == []
     assert "PRIVATE KEY" not in public
     assert not [text for text in guestinfo if base64.b64encode(text.encode()).decode() in public]
