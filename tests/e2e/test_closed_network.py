@@ -17,7 +17,7 @@ from tests.e2e.stack import address, answers, eventually, run, succeeded
 
 from kubewright_lab import addresses, certificates, environment, machine, walls, workshop
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
 DOOR = address(5)
 MIRROR_PORT = 18444
@@ -171,7 +171,6 @@ def test_no_password_is_in_the_output_the_state_guestinfo_or_a_file_that_all_can
     assert files_with_secrets(stack.vm("cp1"), *as_nobody.split()) == ""
 
 
-@pytest.mark.slow
 def test_a_template_is_preloaded_through_the_proxy_and_keeps_no_password(stack):
     script = succeeded(run(["kubewright", "preload", "node", "--config-file", stack.save_config()]))
     passwords = {"MIRROR": MIRROR_PASSWORD, "PROXY": PROXY_PASSWORD}

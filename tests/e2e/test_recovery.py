@@ -135,6 +135,7 @@ def test_two_of_three_masters_lost(stack):
     assert_whole(stack)
 
 
+@pytest.mark.slow
 def test_every_master_lost(stack):
     data.write(stack, "in-s3-alone")
     stack.kubewright("backup")

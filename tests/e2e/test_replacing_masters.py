@@ -30,6 +30,7 @@ def test_docker_can_be_left_out(stack):
     assert stack.try_on("w1", "command -v dockerd").returncode == 1
 
 
+@pytest.mark.slow
 def test_replace_all_three_by_generation(stack):
     before = stack.machines()
     backup = stack.kubewright("backup").strip()
@@ -54,6 +55,7 @@ def test_while_a_master_is_dead_no_other_may_stop(stack):
     assert stack.try_on("cp2", "touch /run/reboot-required; kubewright-reboot wanted").returncode == 1
 
 
+@pytest.mark.slow
 def test_while_a_master_is_dead_workers_come_and_go(stack):
     stack.power("power_off", "cp1")
     stack.pools["general"]["nodes"] = {"w1": address(21), "w3": address(23)}

@@ -4,7 +4,7 @@ import pytest
 from tests.e2e import workloads
 from tests.e2e.stack import address, eventually
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
 
 def masters(*numbers):
@@ -43,7 +43,6 @@ def test_the_only_master_cannot_be_rebuilt(stack):
     assert "rebuilding the only master" in refusal
 
 
-@pytest.mark.slow
 def test_taking_back_a_setting_that_broke_the_only_etcd(stack):
     stack.set_flag("etcd", "no-such-flag", "1")
     failure = stack.up_fails()
@@ -53,7 +52,6 @@ def test_taking_back_a_setting_that_broke_the_only_etcd(stack):
     assert_whole(stack)
 
 
-@pytest.mark.slow
 def test_taking_back_a_master_that_was_half_added(stack):
     # The newcomer gets as far as a vote in etcd.
     stack.masters["nodes"] = masters(1, 2)
@@ -70,8 +68,8 @@ def test_taking_back_a_master_that_was_half_added(stack):
     "numbers",
     [
         pytest.param((1, 2, 3), id="3"),
-        pytest.param((1, 2, 3, 4, 5), id="5", marks=pytest.mark.slow),
-        pytest.param((2, 4, 5), id="3-again", marks=pytest.mark.slow),
+        pytest.param((1, 2, 3, 4, 5), id="5"),
+        pytest.param((2, 4, 5), id="3-again"),
         pytest.param((2,), id="1"),
     ],
 )
