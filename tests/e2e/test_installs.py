@@ -11,13 +11,13 @@ import pytest
 import yaml
 from tests.e2e.stack import ROOT, Stack, address, run, succeeded
 
-from kubewright_lab import lifecycle
+from kubewright_lab import addresses, lifecycle
 
 pytestmark = [pytest.mark.e2e, pytest.mark.slow]
 
 UV = Path(sys.executable).with_name("uv")
 PINS = ["--constraint", ROOT / "constraints.txt"]
-PASSWORD = "kubewright-lab-password"
+PASSWORD = addresses.VCENTER_PASSWORD
 
 
 def call(*argv):
@@ -58,23 +58,15 @@ def test_lab_up_in_an_empty_folder_and_then_ssh_and_a_support_bundle(from_wheel,
         assert (done.returncode, done.stdout, done.stderr) == (7, "w2\ntyped\n", "0\n")
 
         token = succeeded(run(["kubectl", "create", "token", "default"])).strip()
-        for secret in (token, PASSWORD):
-            succeeded(
-                kubewright(
-                    "ssh",
-                    "cp2",
-                    "--",
-                    "sudo tee /dev/null | sudo systemd-run --pipe --wait -u kubewright-x logger",
-                    stdin=f"leaked {secret}\n",
-                )
-            )
+        leak = f"sudo systemd-run --wait --unit kubewright-x echo leaked {token} and {PASSWORD}"
+        succeeded(kubewright("ssh", "cp2", "--", leak))
         with tarfile.open(tmp_path / succeeded(kubewright("support-bundle")).strip()) as archive:
             files = {m.name.partition("/")[2]: archive.extractfile(m).read().decode() for m in archive}
         assert files["missing.txt"] == ""
         assert len(json.loads(files["status.json"])["nodes"]) == 5
         assert "coredns" in files["api/pods.txt"]
         assert "kube-apiserver" in files["nodes/cp1/pods.log"]
-        assert "leaked [removed]" in files["nodes/cp2/kubewright.log"]
+        assert "leaked [removed] and [removed]" in files["nodes/cp2/kubewright.log"]
         assert not [name for name, text in files.items() if token in text or PASSWORD in text]
     finally:
         lifecycle.down()
