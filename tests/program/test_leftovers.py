@@ -31,7 +31,7 @@ def test_an_update_with_nothing_to_do_needs_no_vcenter_library():
         "from tests.program.engine import run\n"
         "from tests.support.configs import config\n"
         "again = run(config(), after=run(config()))\n"
-        "hooked = [r.request.name for r in again.by_urn.values() if r.request.hooks.before_create]\n"
-        "assert hooked == ['k8s/teardown'], hooked"
+        "hooks = {name for r in again.by_urn.values() for name in r.request.hooks.before_create}\n"
+        "assert hooks == {'k8s/teardown', 'k8s/unplanned'}, hooks"  # Both only refuse.
     )
     subprocess.run([sys.executable, "-c", code], check=True)
