@@ -8,6 +8,11 @@ import (
 )
 
 func main() {
+	// Before an upgrade, kubeadm runs this as a Job that must end.
+	if len(os.Args) > 1 && os.Args[1] == "-v" {
+		println("pause")
+		return
+	}
 	// Two channels, so that a pending SIGCHLD cannot crowd out a SIGTERM.
 	stop, child := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
