@@ -7,7 +7,6 @@ import contextlib
 import logging
 import os
 import threading
-import time
 
 from kubewright_lab import machine, network
 from kubewright_lab.errors import LabError
@@ -19,7 +18,6 @@ log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 3
-_REPORT_SECONDS = 2
 
 
 def reconcile(guest: Machine, vm: VirtualMachine, vcenter: VCenter) -> None:
@@ -51,17 +49,17 @@ class Tools:
 
     def __init__(self, guest: Machine, vcenter: VCenter) -> None:
         self._guest, self._vcenter = guest, vcenter
+        self._seen: object = None
         self._told: object = None
-        self._due = 0.0
 
     def report(self) -> None:
-        if time.monotonic() < self._due or not (pid := self._guest.pid()):
+        if not (pid := self._guest.pid()) or (seen := (pid, network.routes_of(pid))) == self._seen:
             return
-        self._due = time.monotonic() + _REPORT_SECONDS
         description = network.describe_guest(pid)
         if description["nics"] and (pid, description) != self._told:
             self._vcenter.report_guest(self._guest.moid, description)
             self._told = (pid, description)
+        self._seen = seen
 
 
 class Keeper(threading.Thread):
@@ -89,7 +87,7 @@ class Keeper(threading.Thread):
                     log.info("%s: destroyed", self.name)
                     return
                 reconcile(self._machine, vm, self._vcenter)
-                with contextlib.suppress(LabError):  # The machine may stop at any moment.
+                with contextlib.suppress(LabError, OSError):  # The machine may stop at any moment.
                     self._tools.report()
             except Exception:
                 log.exception("%s: will try again", self.name)

@@ -93,6 +93,11 @@ def unplug(port: str) -> None:
             _on_bridge("link", "delete", end)
 
 
+def routes_of(pid: int) -> str:
+    """Changes with a machine's addresses, and takes no process to read."""
+    return "".join(Path(f"/proc/{pid}/net/{table}").read_text() for table in ("fib_trie", "route"))
+
+
 def describe_guest(pid: int) -> dict[str, object]:
     """A machine's addresses and gateway. As with VMware Tools, the pod network's links are among them."""
     links = json.loads(_in_namespace(pid, "-json", "-4", "address", "show", "scope", "global"))
