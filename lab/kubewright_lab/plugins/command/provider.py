@@ -9,7 +9,7 @@ import time
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime import proto
 
-from kubewright_lab.plugins.command import local, ssh
+from kubewright_lab.plugins.command import local
 from kubewright_lab.plugins.command.output import Log
 from kubewright_lab.plugins.plugin import Plugin, UnimplementedError, check_response, diff_response
 from kubewright_lab.plugins.schema import Field
@@ -117,6 +117,8 @@ class Provider(Plugin):
             env = {f"PULUMI_COMMAND_{stream.upper()}": text for stream, text in passed_on.items() if text}
             logs: dict[str, Log] = dict.fromkeys(LOGGED_STREAMS[plain.get("logging", "stdoutAndStderr")], log)
             if "connection" in plain:
+                from kubewright_lab.plugins.command import ssh  # The released plugin starts at once.
+
                 connection = await ssh.dial(plain["connection"], log, given_up)
                 return await ssh.run(connection, command, stdin=stdin, env=env, logs=logs)
             env, interpreter = plain.get("environment", {}) | env, plain.get("interpreter", [])
