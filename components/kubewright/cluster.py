@@ -105,7 +105,8 @@ class Cluster(pulumi.ComponentResource):
 
         def declare(task: Task, after: After) -> After:
             if task.phase is Phase.ADDONS:
-                access = admin_once(Phase.SERVING, context.api_tunnel())
+                tunnel = context.api_tunnel()
+                access = admin_once(Phase.SERVING, tunnel) if context.plan.has_work else admin(tunnel)
                 return addons.apply(access, after, made[Task(Phase.BEGIN)][0], more)
             if task.node is None:
                 return [checkpoints.of_cluster(task.phase, after or credentials.stashes)]

@@ -46,7 +46,7 @@ class Job:
                 member = tarfile.TarInfo(name)
                 member.size, member.mode = len(content), 0o600
                 tar.addfile(member, io.BytesIO(content))
-        return base64.b64encode(gzip.compress(archive.getvalue(), mtime=0)).decode()
+        return base64.b64encode(gzip.compress(archive.getvalue(), 6, mtime=0)).decode()
 
 
 def _text(value: str | bool | list[str]) -> str:

@@ -31,10 +31,10 @@ _FIXED: dict[str, Object] = {
 }
 
 
-async def _after(resources: After, value: pulumi.Output[str]) -> str:
+async def _after(resources: After, value: pulumi.Input[str]) -> str:
     for resource in resources:
         await resource.urn.future()
-    return str(await value.future())
+    return str(await pulumi.Output.from_input(value).future())
 
 
 def _type(api_version: str, kind: str) -> str:
@@ -63,7 +63,7 @@ class Addons(Part):
 
     def apply(
         self,
-        kubeconfig: pulumi.Output[str],
+        kubeconfig: pulumi.Input[str],
         after: After,
         cluster: pulumi.Resource,
         more: Mapping[str, list[Object]] | None = None,
@@ -82,14 +82,16 @@ class Addons(Part):
         ]
         return ends + self._objects(own, options, ends or after)
 
-    def _connect(self, kubeconfig: pulumi.Output[str], after: After) -> kubernetes.Provider:
+    def _connect(self, kubeconfig: pulumi.Input[str], after: After) -> kubernetes.Provider:
         # The provider tries the API once, when it is made, so it too must wait. Once it exists it waits
         # without an edge: under --continue-on-error, the engine crashes as it skips a provider.
         name = f"{self._context.name}/kubernetes"
         exists = bool(self._context.state.outputs(name))
+        if exists:
+            kubeconfig = _after(after if self._plan.has_work else [], kubeconfig)
         return kubernetes.Provider(
             name,
-            kubeconfig=secret(pulumi.Output.from_input(_after(after, kubeconfig))) if exists else kubeconfig,
+            kubeconfig=secret(pulumi.Output.from_input(kubeconfig)),
             cluster_identifier=self._plan.cluster.name,
             enable_config_map_mutable=True,
             enable_secret_mutable=True,
