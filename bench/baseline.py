@@ -76,9 +76,11 @@ def settings(plan: Plan) -> dict[str, _Value]:
     }
     for role, node in {"MASTER": plan.masters[0], "WORKER": plan.workers[0]}.items():
         values[f"{role}_IMAGES"] = software.pulled_ahead(plan, node)
+        releases = software.releases(node.wanted.host)
+        releases["kubeadm"] = software.kubernetes_release("kubeadm", plan.cluster.kubernetes)  # to join with
         values[f"{role}_RELEASES"] = [
             f"{name} {version} {mirrors.files}/{file} {mirrors.files}/{sums}"
-            for name, (version, file, sums) in software.releases(node.wanted.host).items()
+            for name, (version, file, sums) in releases.items()
         ]
     return values
 

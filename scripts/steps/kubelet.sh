@@ -17,9 +17,7 @@ stop_for_another_version() {
 
 install_files() {
   local name
-  for name in kubelet kubeadm kubectl; do
-    activate "$name" "$(input version)"
-  done
+  activate kubelet "$(input version)"
   for name in "$KUBERNETES/kubelet-config.yaml" /etc/systemd/system/kubelet.service{,.d/flags.conf}; do
     put "$name" 600
   done

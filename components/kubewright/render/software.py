@@ -55,12 +55,12 @@ def releases(host: HostSettings) -> dict[str, tuple[str, str, str]]:
             "kubernetes-sigs/cri-tools", crictl, f"crictl-{crictl}-linux-amd64.tar.gz", "{}.sha256"
         ),
     }
-    if host.etcd:
+    files["kubelet"] = kubernetes_release("kubelet", host.kubernetes)
+    if host.etcd:  # A master
         files["etcd"] = _github(
             "etcd-io/etcd", host.etcd, f"etcd-{host.etcd}-linux-amd64.tar.gz", "SHA256SUMS"
         )
-    for program in ("kubeadm", "kubelet", "kubectl"):
-        files[program] = kubernetes_release(program, host.kubernetes)
+        files |= {program: kubernetes_release(program, host.kubernetes) for program in ("kubeadm", "kubectl")}
     return files
 
 
