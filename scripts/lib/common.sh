@@ -9,7 +9,7 @@ readonly STATE=/var/lib/kubewright PROXY=/etc/kubewright/proxy.env
 
 input() { cat "inputs/$1"; }
 
-input_is_true() { [[ $(input "$1") == true ]]; }
+input_is_true() { [[ -e inputs/$1 && $(<"inputs/$1") == true ]]; }
 
 # RHEL, Rocky or Alma.
 is_el() { [[ -e /etc/redhat-release ]]; }
@@ -30,6 +30,9 @@ with_proxy() {
 
 # On a master, through its own API server.
 kube() { kubectl --kubeconfig /etc/kubernetes/super-admin.conf --server https://127.0.0.1:6443 "$@"; }
+
+# is_listening PORT: on loopback. It starts no program, so a wait can ask often.
+is_listening() { { : <>"/dev/tcp/127.0.0.1/$1"; } 2>/dev/null; }
 
 log() { echo "$NODE: $*" >&2; }
 
@@ -156,7 +159,10 @@ run_with() {
     return
   fi
   rm -f "$note"
-  systemctl enable --quiet "$unit"
+  # This also makes systemd read every unit again, which only a unit file of ours calls for.
+  if [[ $* == *" /etc/systemd/system/"* ]] || ! systemctl is-enabled --quiet "$unit"; then
+    systemctl enable --quiet "$unit"
+  fi
   systemctl reset-failed "$unit" 2>/dev/null || true
   systemctl "$verb" "$unit" || fail "$unit did not start" "$unit"
   started_with "$unit" "${@:3}"

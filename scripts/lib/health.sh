@@ -38,14 +38,18 @@ current_containers() {
   [[ -z $pod ]] || crictl ps --quiet --pod "$pod" "${@:2}"
 }
 
+NEXT_LOOK=0
+
 component_is_up() {
   case $1 in
-    kube-apiserver) api_is_ready ;;
+    kube-apiserver) is_listening 6443 && api_is_ready ;;
     # These two serve certificates of their own making, on loopback.
     kube-controller-manager) answers --insecure https://127.0.0.1:10257/healthz ;;
     kube-scheduler) answers --insecure https://127.0.0.1:10259/healthz ;;
   esac && [[ -n $(current_containers "$1") ]] && return
   # A flag that it does not know, say, ends it at once and again. No wait would help.
+  ((SECONDS >= NEXT_LOOK)) || return 1
+  NEXT_LOOK=$((SECONDS + 3))
   local container
   container=$(current_containers "$1" --latest --state exited)
   if [[ -n $container ]] && crictl logs --tail 5 "$container" 2>&1 | grep -qE '^Error: (unknown|invalid)'; then

@@ -1,8 +1,44 @@
 # shellcheck shell=bash
 # The control plane's containers. A kubelet that runs starts them again.
 
-# With notice, so that the API server takes itself out of the `kubernetes` Service.
-stop_control_plane() {
-  crictl ps --quiet --label io.kubernetes.pod.namespace=kube-system --name '^kube-(apiserver|controller|scheduler)' |
+# stop_containers NAME_PATTERN: with notice, so that the API server takes itself out of the `kubernetes` Service.
+stop_containers() {
+  crictl ps --quiet --label io.kubernetes.pod.namespace=kube-system --name "^kube-($1)" |
     xargs --no-run-if-empty --max-args 1 --max-procs 3 crictl --timeout 60s stop --timeout 30 >/dev/null
+}
+
+controllers_lease() { kube --request-timeout 3s --namespace kube-system "$1" lease kube-controller-manager "${@:2}"; }
+
+# The controller manager dies holding its lease, and no other would take over for a quarter of a minute.
+# Each process has a name of its own, so the lease is freed only if the one that was stopped still has it.
+stop_controllers() {
+  local holder='' field='"path": "/spec/holderIdentity"'
+  ! is_listening 6443 || holder=$(controllers_lease get --output 'jsonpath={.spec.holderIdentity}' 2>/dev/null) || true
+  stop_containers 'controller|scheduler' || return
+  [[ $holder == "$HOSTNAME"_* ]] || return 0
+  controllers_lease patch --type json &>/dev/null \
+    --patch "[{\"op\": \"test\", $field, \"value\": \"$holder\"}, {\"op\": \"replace\", $field, \"value\": \"\"}]" || true
+}
+
+stop_control_plane() {
+  local status=0
+  stop_controllers || status=$?
+  stop_containers apiserver && return "$status"
+}
+
+# A static pod's id has 32 digits and no dash.
+kubelet_has_let_go() {
+  local held=(/var/lib/kubelet/pods/????????????????????????????????/containers/kube-{apiserver,controller-manager,scheduler})
+  ((${#held[@]} == 0))
+}
+
+# withdraw_static_pods FOLDER: moves the manifests there, and waits until their pods are gone.
+# A kubelet that gets a new manifest while the old pod stops looks at it again only 10 to 15 seconds later.
+withdraw_static_pods() {
+  local manifests=/etc/kubernetes/manifests
+  [[ -e $manifests/kube-apiserver.yaml ]] || return 0
+  mv "$manifests"/kube-{controller-manager,scheduler}.yaml "$1" 2>/dev/null || true
+  stop_controllers
+  mv "$manifests/kube-apiserver.yaml" "$1"
+  ! systemctl is-active --quiet kubelet || within 45 kubelet_has_let_go || true
 }

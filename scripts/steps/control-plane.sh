@@ -15,12 +15,14 @@ install_files() {
 
 write_static_pods() {
   local manifests=("$KUBERNETES"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml) file
-  # kubeadm would stumble over a damaged one.
-  for file in "${manifests[@]}"; do
-    if [[ ! -s $file || $DRIFTED == *"$file"* ]]; then rm -f "$file"; fi
-  done
+  mkdir withdrawn
+  # Whatever ends the step from here on, the master gets manifests back.
+  trap 'find withdrawn -type f -exec mv --no-clobber --target-directory "$KUBERNETES/manifests" {} + || true' EXIT
+  withdraw_static_pods withdrawn
+  rm -f "${manifests[@]}" # kubeadm would stumble over a damaged one.
   quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
     fail "kubeadm cannot write the static pods"
+  trap - EXIT
   sync --data "${manifests[@]}"
   describe "${manifests[@]}"
   for file in "${manifests[@]}"; do
@@ -36,8 +38,6 @@ if ! cmp -s inputs/revision "$STATE/revision" || [[ -n $DRIFTED ]]; then
   install_files
   renew_control_plane_certificates
   write_static_pods
-  # A new revision restarts the pods by itself, and mended files do not.
-  [[ -z $DRIFTED ]] || stop_control_plane
   write "$STATE/revision" <inputs/revision
 fi
 [[ ! -s inputs/keepalived ]] || configure_keepalived
