@@ -71,8 +71,8 @@ class Update:
 
     async def serve(self) -> None:
         site = self._site
-        if self._plan.founding:
-            await asyncio.gather(*(settling.healthy(site, master) for master in self._plan.masters))
+        if self._plan.founding:  # The others are awaited while the workers join and the add-ons start.
+            await settling.healthy(site, self._plan.masters[0])
         await site.ssh.job(
             await site.api.masters.choose(site.staying_masters),
             control_plane.cluster_job(self._plan, site.trust),

@@ -105,10 +105,11 @@ def _running(plan: Plan) -> Order:
 
 
 def _upkeep(tasks: Order, row: list[Task], plan: Plan) -> list[Task]:
-    """In turn, since the first may have to set up the repository that all of them share."""
+    """It stops nothing. With S3 it goes in turn, as the first may have to set up the shared repository."""
+    ends: list[Task] = []
     for master in plan.masters:
-        row = tasks.chain(row, master, Phase.UPKEEP)
-    return row
+        ends += tasks.chain(ends[-1:] if ends and plan.spec.backup.s3.url else row, master, Phase.UPKEEP)
+    return ends
 
 
 def _masters_in_turn(tasks: Order, row: list[Task], masters: list[Change]) -> list[Task]:

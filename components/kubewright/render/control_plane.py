@@ -190,7 +190,8 @@ def cluster_job(plan: Plan, trust: Trust) -> Job:
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
         "metadata": {"name": "kube-proxy", "namespace": NAMESPACE},
-        "spec": {"template": pod},
+        # A node's rules stay while its proxy restarts. One at a time would take half an hour at 500 nodes.
+        "spec": {"template": pod, "updateStrategy": {"rollingUpdate": {"maxUnavailable": "25%"}}},
     }
     return Job(
         "cluster",
