@@ -42,7 +42,7 @@ def check(
     from kubewright.plan.records import Deployed
     from kubewright.render.addons import refuse_clashes
     from kubewright.spec import layers, manifests, rules, stack_file
-    from kubewright.spec.model import VersionPins
+    from kubewright.spec.pins import VersionPins
 
     if (file is None) == (stack is None):
         fail("Give either a stack file or --stack.", REFUSED)

@@ -18,7 +18,7 @@ from tests.e2e.stack import ROOT, run, succeeded
 from tests.mirror.conftest import running
 
 from kubewright.spec import stack_file
-from kubewright.spec.model import VersionPins
+from kubewright.spec.pins import VersionPins
 from kubewright.spec.versions import defaults_for
 from kubewright_cli import mirror, mirror_needs
 from kubewright_lab import lifecycle, machine, paths, plugins, supply, upstream

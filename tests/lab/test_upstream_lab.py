@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kubewright.spec import stack_file
-from kubewright.spec.model import VersionPins
+from kubewright.spec.pins import VersionPins
 from kubewright_lab import environment, paths, stack, upstream
 from kubewright_lab.supply.steps import Lane, in_order
 

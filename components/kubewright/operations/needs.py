@@ -10,7 +10,8 @@ from kubewright.plan.records import Deployed
 from kubewright.problems import Problem, Refused
 from kubewright.render import downloads
 from kubewright.spec.manifests import Manifest
-from kubewright.spec.model import Spec, VersionPins
+from kubewright.spec.model import Spec
+from kubewright.spec.pins import VersionPins
 from kubewright.state import CLUSTER_TYPE, State, resource_name
 
 

@@ -1,10 +1,11 @@
-"""The flags that `extraArgs` may not set: they hold the cluster together, or follow from another key."""
+"""`extraArgs`. The flags that it may not set hold the cluster together, or follow from another key."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from kubewright.spec.fields import FlagName, reserved
+from kubewright.spec.fields import FlagName, FlagValue, reserved
+from kubewright.spec.section import Section
 
 
 def _other_than(*flags: str) -> AfterValidator:
@@ -44,3 +45,23 @@ Etcd = Annotated[
         "(peer-)?(cert-file|key-file|trusted-ca-file|client-cert-auth)",
     ),
 ]
+
+
+class ExtraArgs(Section):
+    api_server: dict[ApiServer, FlagValue] = {}
+    """For kube-apiserver. Refused: `anonymous-auth`, its addresses, port and certificates, its etcd
+    connection, the service range, `encryption-provider-config`, `service-account-key-file`,
+    `service-account-signing-key-file` and `requestheader-client-ca-file`. The `audit-*` defaults can be
+    overridden."""
+    controller_manager: dict[ControllerManager, FlagValue] = {}
+    """For kube-controller-manager. Refused: the pod and service ranges and their allocation, `secure-port`,
+    `kubeconfig`, `cluster-signing-cert-file`, `cluster-signing-key-file` and `cluster-signing-duration`."""
+    scheduler: dict[Scheduler, FlagValue] = {}
+    """For kube-scheduler. Refused: `secure-port` and `kubeconfig`."""
+    kubelet: dict[Kubelet, FlagValue] = {}
+    """For every node's kubelet. Refused: its config files, name, address, labels, taints, runtime, cgroup
+    driver, health port, `cert-dir`, `pod-manifest-path`, `rotate-certificates`, `rotate-server-certificates`,
+    `tls-cert-file` and `tls-private-key-file`."""
+    etcd: dict[Etcd, FlagValue] = {}
+    """For every etcd member. Refused: its name, directories, URLs and certificates, `initial-cluster*`,
+    `config-file` and `force-new-cluster`."""

@@ -1,4 +1,4 @@
-"""What runs inside the cluster: the pod network, log-in, and vSphere's cloud provider and volumes."""
+"""What runs inside the cluster: the add-ons and their settings, and log-in."""
 
 from typing import Annotated, Literal
 
@@ -32,6 +32,26 @@ Server = Annotated[f.Text, AfterValidator(lambda text: f.endpoint(text, 443))]
 DatastoreUrl = Annotated[
     f.Text, f.matching(r"ds:///.+", "is not a datastore's URL. Copy ds:///... from its summary in vCenter.")
 ]
+
+
+class Addons(Section):
+    flannel: bool = True
+    """The pod network."""
+    kube_router: bool = True
+    """Enforces NetworkPolicy, and does nothing else."""
+    kube_dns: bool = True
+    """CoreDNS, behind the Service `kube-dns`."""
+    kured: bool = False
+    """Drains and reboots nodes that ask for a reboot, one at a time, and no master while etcd lacks a
+    member."""
+    vsphere_cloud_provider: bool = False
+    """[Holds each Node against its VM](addons.md#the-vsphere-cloud-provider). Needs `cloudAccount` and
+    `cloudPassword`."""
+    vsphere_csi: bool = False
+    """[Volumes on vSphere's datastores](addons.md#volumes). Needs `vsphereCloudProvider`."""
+    machine_controller: bool = False
+    """[Makes and heals workers that `kubectl` asks for](machines.md). Cannot be switched off while there are
+    any."""
 
 
 class Flannel(Section):

@@ -6,41 +6,20 @@ A default that reaches a node may never change, since a new release alone must n
 import json
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from ipaddress import IPv4Address, IPv4Network
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, SecretStr
 
 from kubewright.spec import access, flags, inside
 from kubewright.spec import fields as f
+from kubewright.spec.backup import Backup
 from kubewright.spec.machine_controller import MachineController
+from kubewright.spec.network import Network
+from kubewright.spec.pins import VersionPins
 from kubewright.spec.placement import ClusterPlacement, NamedMachine, Shape, Zone
 from kubewright.spec.section import Section
 
 YEAR_MINUTES = 365 * 24 * 60
-
-
-class Network(Section):
-    port_group: f.InventoryName
-    """The network of each VM's first adapter, which Kubernetes uses."""
-    subnet: f.Range
-    """The range that holds the nodes, the gateway and `virtualIp`."""
-    gateway: f.Address
-    """The nodes' default route. To change it or the prefix length, also raise `generation`."""
-    dns_servers: list[f.Address]
-    """One to three addresses. They go into each node's `/etc/resolv.conf`, and CoreDNS forwards to them."""
-    ntp_servers: list[f.Host] = []
-    """Names or addresses, given to chrony if the template has it, and otherwise to systemd-timesyncd.
-    Default: the template's."""
-    pod_subnet: f.Range = IPv4Network("10.244.0.0/16")
-    """A /8 to a /22. Each node takes a /24, so the default has room for 256. Fixed once the cluster
-    exists."""
-    service_subnet: f.Range = IPv4Network("10.96.0.0/12")
-    """A /12 to a /27. The cluster's DNS is at its start plus ten. Fixed once the cluster exists."""
-
-    @property
-    def cluster_dns(self) -> IPv4Address:
-        return self.service_subnet[10]
 
 
 class NodeEntry(Section):
@@ -96,113 +75,6 @@ class Pool(Group):
     """How many of its nodes an update may take out of service at once."""
 
 
-class Addons(Section):
-    flannel: bool = True
-    """The pod network."""
-    kube_router: bool = True
-    """Enforces NetworkPolicy, and does nothing else."""
-    kube_dns: bool = True
-    """CoreDNS, behind the Service `kube-dns`."""
-    kured: bool = False
-    """Drains and reboots nodes that ask for a reboot, one at a time, and no master while etcd lacks a
-    member."""
-    vsphere_cloud_provider: bool = False
-    """[Holds each Node against its VM](addons.md#the-vsphere-cloud-provider). Needs `cloudAccount` and
-    `cloudPassword`."""
-    vsphere_csi: bool = False
-    """[Volumes on vSphere's datastores](addons.md#volumes). Needs `vsphereCloudProvider`."""
-    machine_controller: bool = False
-    """[Makes and heals workers that `kubectl` asks for](machines.md). Cannot be switched off while there are
-    any."""
-
-
-class VersionPins(Section):
-    etcd: f.Release | None = None
-    """v3.5.24 or a later v3."""
-    containerd: f.Release | None = None
-    """At least v2.0.4 for Kubernetes 1.33, v2.1.3 for 1.34, v2.1.5 for 1.35, v2.2.0 for 1.36, and v2.3.0
-    after that."""
-    runc: f.Release | None = None
-    """A release of runc."""
-    cni_plugins: f.Release | None = None
-    """A release of the standard CNI plugins."""
-    crictl: f.Release | None = None
-    """A release of cri-tools. For Kubernetes before 1.37, the default has the same minor."""
-    pause: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/pause`."""
-    flannel: f.ImageTag | None = None
-    """Tag of `ghcr.io/flannel-io/flannel`."""
-    flannel_cni_plugin: f.ImageTag | None = None
-    """Tag of `ghcr.io/flannel-io/flannel-cni-plugin`."""
-    kube_router: f.ImageTag | None = None
-    """Tag of `docker.io/cloudnativelabs/kube-router`."""
-    coredns: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/coredns/coredns`."""
-    kured: f.ImageTag | None = None
-    """Tag of `ghcr.io/kubereboot/kured`."""
-    restic: f.Release | None = None
-    """A release of restic, v0.17.1 or later. Masters download it only if `backup.s3` is set."""
-    vsphere_cloud_provider: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere`, of Kubernetes' minor or the one
-    before. For Kubernetes before 1.37, the default has the same minor."""
-    vsphere_csi: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/csi-vsphere/driver` and `syncer`."""
-    csi_provisioner: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/sig-storage/csi-provisioner`."""
-    csi_attacher: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/sig-storage/csi-attacher`."""
-    csi_resizer: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/sig-storage/csi-resizer`."""
-    csi_registrar: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/sig-storage/csi-node-driver-registrar`."""
-    csi_liveness: f.ImageTag | None = None
-    """Tag of `registry.k8s.io/sig-storage/livenessprobe`."""
-
-
-class ExtraArgs(Section):
-    api_server: dict[flags.ApiServer, f.FlagValue] = {}
-    """For kube-apiserver. Refused: `anonymous-auth`, its addresses, port and certificates, its etcd
-    connection, the service range, `encryption-provider-config`, `service-account-key-file`,
-    `service-account-signing-key-file` and `requestheader-client-ca-file`. The `audit-*` defaults can be
-    overridden."""
-    controller_manager: dict[flags.ControllerManager, f.FlagValue] = {}
-    """For kube-controller-manager. Refused: the pod and service ranges and their allocation, `secure-port`,
-    `kubeconfig`, `cluster-signing-cert-file`, `cluster-signing-key-file` and `cluster-signing-duration`."""
-    scheduler: dict[flags.Scheduler, f.FlagValue] = {}
-    """For kube-scheduler. Refused: `secure-port` and `kubeconfig`."""
-    kubelet: dict[flags.Kubelet, f.FlagValue] = {}
-    """For every node's kubelet. Refused: its config files, name, address, labels, taints, runtime, cgroup
-    driver, health port, `cert-dir`, `pod-manifest-path`, `rotate-certificates`, `rotate-server-certificates`,
-    `tls-cert-file` and `tls-private-key-file`."""
-    etcd: dict[flags.Etcd, f.FlagValue] = {}
-    """For every etcd member. Refused: its name, directories, URLs and certificates, `initial-cluster*`,
-    `config-file` and `force-new-cluster`."""
-
-
-class S3(Section):
-    url: f.BucketUrl | None = None
-    """`http(s)://HOST[:PORT]/BUCKET[/FOLDER]`, with no credentials. The masters make a restic repository
-    there. Required."""
-    access_key_id: f.Word | None = None
-    """The id of a key that may list, read, write and delete there. Required."""
-    region: f.Word | None = None
-    """The bucket's region, for a server that needs to be told. Default: restic's."""
-    keep_days: Annotated[f.Number, f.at_least(1, "no copy would be left", 3650)] = 30
-    """For how many days one copy a day is kept, from 1 to 3650. Every copy of the last day is kept too, and
-    always the last three."""
-
-
-class Backup(Section):
-    every_minutes: Annotated[f.Number, f.at_least(1, "backups cannot be switched off", 24 * 60)] = 30
-    """The time between a master's snapshots, from 1 to 1440."""
-    keep: Annotated[f.Number, f.at_least(2, "a snapshot needs another behind it", 1000)] = 48
-    """How many scheduled snapshots each master keeps, from 2 to 1000. The oldest go sooner, down to two,
-    while snapshots take over 15% of the disk or under 20% of it is free."""
-    s3: S3 = Field(default_factory=S3)
-    """Where encrypted copies go. Without it, backups are lost with the masters, and the first preview warns
-    of that."""
-
-
 class Tuning(Section):
     """For machines whose kernel is not wholly theirs, or not recent."""
 
@@ -250,7 +122,7 @@ class Spec(Section):
     """[The masters and the API's address](#controlplane-and-workerpools)."""
     worker_pools: dict[f.Name, Pool] = {}
     """[Pools of workers](#controlplane-and-workerpools), by name. With no workers, the masters take pods."""
-    addons: Addons = Field(default_factory=Addons)
+    addons: inside.Addons = Field(default_factory=inside.Addons)
     """[Which add-ons are applied](#addons)."""
     flannel: inside.Flannel = Field(default_factory=inside.Flannel)
     """[The pod network's backend and port](#flannel-oidc-cloudaccount-and-storage)."""
@@ -290,7 +162,7 @@ class Spec(Section):
     """A secret: the SSH key of `bastion.user`, without a passphrase."""
     selinux: Literal["enforcing", "permissive"] = "enforcing"
     """Or `permissive`. It concerns only systems that have SELinux."""
-    extra_args: ExtraArgs = Field(default_factory=ExtraArgs)
+    extra_args: flags.ExtraArgs = Field(default_factory=flags.ExtraArgs)
     """[Flags for each component](#extraargs)."""
     tuning: Tuning = Field(default_factory=Tuning)
     """[Settings for unusual kernels](#tuning)."""

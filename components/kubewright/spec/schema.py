@@ -9,8 +9,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from kubewright.spec.model import SECRET_KEYS, NodeEntry, Spec, VersionPins
+from kubewright.spec.model import SECRET_KEYS, NodeEntry, Spec
 from kubewright.spec.parse import NAMESPACE
+from kubewright.spec.pins import VersionPins
 from kubewright.spec.section import Section
 from kubewright.spec.versions import PROPOSED, defaults_for
 
