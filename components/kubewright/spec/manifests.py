@@ -80,7 +80,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read(file: Path, name: str, problems: list[Problem]) -> Iterator[Manifest]:
-    from kubewright.spec import manifest_yaml  # Most stacks have no manifests, and YAML is slow to import.
+    # Most stacks have no manifests, and YAML is slow to import.
+    from kubewright.spec import manifest_yaml, yaml_reader
 
     try:
         if not file.is_file() or file.stat().st_size > _MOST_BYTES:
@@ -94,7 +95,7 @@ def _read(file: Path, name: str, problems: list[Problem]) -> Iterator[Manifest]:
                     yield Manifest(place, _applicable(item))
     except OSError as error:
         problems.append(Problem(name, f"{error.strerror}. Make it readable."))
-    except manifest_yaml.Unreadable as error:
+    except yaml_reader.Unreadable as error:
         problems.append(Problem(f"{name}:{error.line}" if error.line else name, str(error)))
 
 
