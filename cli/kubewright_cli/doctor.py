@@ -44,13 +44,14 @@ def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["P
     from kubewright.spec import catalogue, manifests
     from kubewright.spec.parse import parse_stack
 
-    def ask(*arguments: str) -> str:
-        if (done := s.pulumi([*arguments, "--show-secrets"], name, capture=True)).returncode:
+    def ask(*arguments: str, file: Path | None = None) -> str:
+        done = s.pulumi([*arguments, "--show-secrets"], name, config_file=file, capture=True)
+        if done.returncode:
             message = "cannot be read. Run this in the project's folder, as you would `pulumi up`."
             raise Refused([Problem("stack", message)])
         return done.stdout
 
-    config = json.loads(ask("config", "--json", *(["--config-file", str(file)] if file else [])))
+    config = json.loads(ask("config", "--json", file=file))
     values = {key: entry.get("value", "") for key, entry in config.items()}
     project = manifests.project_of(Path("Pulumi.yaml"))
     machines, problems = catalogue.read(catalogue.beside_stacks(project))

@@ -38,13 +38,13 @@ def rotate(
     """
     from kubewright.request import Request
 
-    config = ["--config-file", str(config_file)] if config_file else []
     with s.reporting():
         loaded = s.load(stack, cluster)
         moving = _chosen(loaded, [*dict.fromkeys(kinds or [])])
         if not loaded.deployed.unfinished:
             _check_ready(loaded)
-            if s.pulumi(["preview", "--expect-no-changes", *config], stack, capture=True).returncode:
+            preview = ["preview", "--expect-no-changes"]
+            if s.pulumi(preview, stack, config_file=config_file, capture=True).returncode:
                 s.fail(
                     "The stack has other changes, which this would apply too. Run `pulumi up` first.",
                     s.REFUSED,
@@ -62,7 +62,7 @@ def rotate(
             # What an unfinished update will do cannot be told from other edits, so Pulumi shows it and asks.
             flags = ["--yes", "--skip-preview"] if yes or not deployed.unfinished else []
             request = Request(cluster=loaded.name, keys=keys)
-            if s.pulumi(["up", *flags, *config], stack, env=request.environment()).returncode:
+            if s.pulumi(["up", *flags], stack, config_file=config_file, env=request.environment()).returncode:
                 s.fail("The rotation has stopped. Mend the cause, and run `kubewright rotate` to go on.")
             loaded, moving = s.load(stack, cluster), rotation.under_way(keys)
             if one_phase and moving:
@@ -108,9 +108,8 @@ def recreate(
 
     with s.reporting():
         read_trust(trust)
-    flags = [*["--yes"] * yes, *(["--config-file", str(config_file)] if config_file else [])]
-    request = Request(cluster=cluster, trust_file=trust.resolve())
-    if s.pulumi(["up", *flags], stack, env=request.environment()).returncode:
+    env = Request(cluster=cluster, trust_file=trust.resolve()).environment()
+    if s.pulumi(["up", *["--yes"] * yes], stack, config_file=config_file, env=env).returncode:
         s.fail(
             "The cluster is not up. If the stack has any VM, go on with `pulumi up`. If not, run this again."
         )

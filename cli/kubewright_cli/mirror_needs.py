@@ -37,8 +37,7 @@ def read(stack: str | None, file: Path | None, state: Path | None) -> Stack:
 
 
 def secret(key: str, stack: str | None, file: Path | None) -> str:
-    where = ["--config-file", str(file)] if file else []
-    return _asked(["config", "get", NAMESPACE + key, *where], stack).removesuffix("\n")
+    return _asked(["config", "get", NAMESPACE + key], stack, file).removesuffix("\n")
 
 
 def wanted(stack: Stack, kubernetes: Sequence[str] = (), images: Sequence[str] = ()) -> list[Release | Image]:
@@ -76,8 +75,8 @@ def load(file: Path) -> Stack:
         fail(refusal.report(str(file)), REFUSED)
 
 
-def _asked(arguments: Sequence[str], stack: str | None) -> str:
-    done = pulumi([*arguments, "--non-interactive"], stack, capture=True)
+def _asked(arguments: Sequence[str], stack: str | None, file: Path | None = None) -> str:
+    done = pulumi([*arguments, "--non-interactive"], stack, config_file=file, capture=True)
     if done.returncode:
         fail(
             "Cannot read the stack. Run this in the project's folder, or give --config-file without --stack."

@@ -49,6 +49,7 @@ def pulumi(
     args: Sequence[str],
     stack: str | None,
     *,
+    config_file: Path | None = None,
     capture: bool = False,
     env: Mapping[str, str] | None = None,
     stdin: str | None = None,
@@ -56,8 +57,9 @@ def pulumi(
     """Its errors and questions go straight to the operator."""
     if not shutil.which("pulumi"):
         fail('`pulumi` is not on the PATH. Install it, or for the lab: eval "$(kubewright lab env)"')
+    config = ["--config-file", str(config_file)] if config_file else []
     return subprocess.run(
-        ["pulumi", *args, *(["--stack", stack] if stack else [])],
+        ["pulumi", *args, *config, *(["--stack", stack] if stack else [])],
         stdout=subprocess.PIPE if capture else None,
         input=stdin,
         text=True,

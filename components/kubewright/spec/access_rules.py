@@ -23,7 +23,7 @@ def _value(spec: Spec, key: str) -> Any:
     return attrgetter(".".join(map(to_snake, key.split("."))))(spec)
 
 
-def is_set(spec: Spec, key: str) -> bool:
+def _is_set(spec: Spec, key: str) -> bool:
     """To something other than its default, which may be something unreadable."""
     *path, last = map(to_snake, key.split("."))
     section = getattr(spec, path[0]) if path else spec
@@ -33,19 +33,19 @@ def is_set(spec: Spec, key: str) -> bool:
 
 def needed(spec: Spec, keys: list[str], by: str) -> Iterator[Problem]:
     for key in keys:
-        if not is_set(spec, key):
+        if not _is_set(spec, key):
             remedy = f"Run `pulumi config set --secret kubewright:{key}`" if key in SECRET_KEYS else "Set it"
             yield Problem(key, f"{by} needs it. {remedy}.")
 
 
 def sets_are_whole(spec: Spec) -> Iterator[Problem]:
     for optional, required in _SETS:
-        if given := [key for key in [*required, *optional] if is_set(spec, key) and _value(spec, key)]:
+        if given := [key for key in [*required, *optional] if _is_set(spec, key) and _value(spec, key)]:
             yield from needed(spec, required, given[0])
 
 
 def a_login_has_a_mirror(spec: Spec) -> Iterator[Problem]:
-    if spec.mirrors.user and not any(is_set(spec, f"mirrors.{key}") for key in _MIRRORS):
+    if spec.mirrors.user and not any(_is_set(spec, f"mirrors.{key}") for key in _MIRRORS):
         yield Problem("mirrors.user", "there is no mirror to log in to. Set mirrors.files or mirrors.images.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from kubewright.problems import Problem
+from kubewright.spec.access_rules import needed
 from kubewright.spec.inside import Flannel
 from kubewright.spec.model import Spec
 from kubewright.spec.section import Section
@@ -59,9 +60,7 @@ def cloud_provider_can_work(spec: Spec) -> Iterator[Problem]:
         yield Problem("cloudAccount.user", "the cloud provider needs a vCenter account of its own. Name one.")
     elif "server" not in given:
         yield Problem("cloudAccount.server", "is required without vsphere:vsphereServer. Name the vCenter.")
-    if "cloud_password" not in spec.model_fields_set:
-        remedy = "Run `pulumi config set --secret kubewright:cloudPassword`."
-        yield Problem("cloudPassword", f"the cloud provider needs it. {remedy}")
+    yield from needed(spec, ["cloudPassword"], "the cloud provider")
     if "," in (spec.placement.datacenter or ""):
         yield Problem("placement.datacenter", "the cloud provider splits this name at its comma. Rename it.")
     for flag in sorted({"cloud-provider", "provider-id"} & {*(spec.extra_args.kubelet or {})}):

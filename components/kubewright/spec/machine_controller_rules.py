@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubewright.problems import Problem
+from kubewright.spec.access_rules import needed
 from kubewright.spec.machine_controller import ADDON, ends
 from kubewright.spec.model import Spec
 from kubewright.spec.network_rules import taken_addresses
@@ -24,9 +25,7 @@ def controller_can_work(spec: Spec) -> Iterator[Problem]:
         yield Problem(
             f"{ADDON}.image", "is required. Build Kubewright's Containerfile, push it, and name it."
         )
-    if "machine_controller_password" not in spec.model_fields_set:
-        remedy = f"Run `pulumi config set --secret kubewright:{ADDON}Password`."
-        yield Problem(f"{ADDON}Password", f"the controller needs it. {remedy}")
+    yield from needed(spec, [f"{ADDON}Password"], "the controller")
 
 
 def addresses_are_free(spec: Spec) -> Iterator[Problem]:

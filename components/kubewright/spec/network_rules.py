@@ -19,14 +19,14 @@ _SPECIAL = {
 }
 
 
-def _ranges(spec: Spec) -> dict[str, IPv4Network]:
+def ranges(spec: Spec) -> dict[str, IPv4Network]:
     network = spec.network
-    ranges = {
+    given = {
         "network.subnet": network.subnet,
         "network.podSubnet": network.pod_subnet,
         "network.serviceSubnet": network.service_subnet,
     }
-    return {key: value for key, value in ranges.items() if value}
+    return {key: value for key, value in given.items() if value}
 
 
 def _servers(spec: Spec) -> Iterator[tuple[str, IPv4Address]]:
@@ -109,7 +109,7 @@ def ranges_are_apart(spec: Spec) -> Iterator[Problem]:
     taken = [(special, f"the {kind} range", "Choose a private range.") for special, kind in _SPECIAL.items()]
     if spec.docker:
         taken.append((_DOCKER_BRIDGE, "Docker's bridge", "Choose another range, or set docker to false."))
-    for key, network in _ranges(spec).items():
+    for key, network in ranges(spec).items():
         for other, owner, remedy in taken:
             if network.overlaps(other):
                 yield Problem(key, f"{network} overlaps {owner} ({other}). {remedy}")
@@ -119,7 +119,7 @@ def ranges_are_apart(spec: Spec) -> Iterator[Problem]:
 
 
 def servers_are_reachable(spec: Spec) -> Iterator[Problem]:
-    hidden = {network: key for key, network in _ranges(spec).items()}
+    hidden = {network: key for key, network in ranges(spec).items()}
     if spec.docker:
         hidden.setdefault(_DOCKER_BRIDGE, "Docker's bridge")
     for key, address in _servers(spec):

@@ -7,6 +7,7 @@ from ipaddress import IPv4Interface
 from kubewright.problems import Problem
 from kubewright.spec.layers import CATALOGUE, Settings, settings_of
 from kubewright.spec.model import Spec, group_key
+from kubewright.spec.network_rules import ranges
 from kubewright.spec.placement import BUILT_IN, Placement, Shape, Zone
 
 _MOST_ADAPTERS = 10  # vSphere's limit
@@ -127,12 +128,6 @@ def settings_fit_together(spec: Spec) -> Iterator[Problem]:
 
 def extra_addresses_fit(spec: Spec) -> Iterator[Problem]:
     owners: dict[tuple[str, str], str] = {}
-    network = spec.network
-    ranges = {
-        "subnet": network.subnet,
-        "podSubnet": network.pod_subnet,
-        "serviceSubnet": network.service_subnet,
-    }
     for node in spec.nodes():
         for port_group, text in (node.entry.extra_addresses or {}).items():
             key, address = f"{node.key}.extraAddresses.{port_group}", IPv4Interface(text)
@@ -141,11 +136,9 @@ def extra_addresses_fit(spec: Spec) -> Iterator[Problem]:
                 yield Problem(key, "the node has no adapter there. Add it to placement.extraPortGroups.")
             if (owner := owners.setdefault((port_group, str(address.ip)), node.name)) != node.name:
                 yield Problem(key, f"{address.ip} already belongs to node {owner}. Choose another.")
-            for name, other in ranges.items():
-                if other and address.network.overlaps(other):
-                    yield Problem(
-                        key, f"{address.network} overlaps network.{name}. Choose a range apart from it."
-                    )
+            for name, other in ranges(spec).items():
+                if address.network.overlaps(other):
+                    yield Problem(key, f"{address.network} overlaps {name}. Choose a range apart from it.")
 
 
 RULES = [

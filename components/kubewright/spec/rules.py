@@ -134,10 +134,7 @@ def s3_is_complete(spec: Spec) -> Iterator[Problem]:
     s3 = spec.backup.s3
     if not any(s3.model_dump(exclude_defaults=True).values()):
         return
-    secrets = {"backupSecretKey": "backup_secret_key", "backupPassphrase": "backup_passphrase"}
-    for key, field in secrets.items():
-        if field not in spec.model_fields_set:
-            yield Problem(key, f"backup.s3 needs it. Run `pulumi config set --secret kubewright:{key}`.")
+    yield from access_rules.needed(spec, ["backupSecretKey", "backupPassphrase"], "backup.s3")
     for key, field in {"url": "url", "accessKeyId": "access_key_id"}.items():
         if field not in s3.model_fields_set:
             yield Problem(f"backup.s3.{key}", "is required for backups to S3. Set it.")
