@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kubewright.problems import Refused
+from kubewright.spec.project import project_around
 from kubewright_cli.output import print_json
 from kubewright_cli.stack import REFUSED, StackAsFile, fail, file_of
 
@@ -47,7 +48,7 @@ def check(
     if (file is None) == (stack is None):
         fail("Give either a stack file or --stack.", REFUSED)
     file = file or file_of(str(stack))
-    deployed, project = Deployed(), manifests.project_of(file)
+    deployed, project = Deployed(), project_around(file.parent)
     if old:
         with _reporting(old):
             spec = stack_file.load(old, None if old.is_file() else file.parent)

@@ -8,6 +8,7 @@ import typer
 
 from kubewright.operations.doctor.findings import Check, Finding, Report
 from kubewright.problems import Problem, Refused
+from kubewright.spec.project import Project, project_around
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
 
@@ -53,8 +54,8 @@ def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["P
 
     config = json.loads(ask("config", "--json", file=file))
     values = {key: entry.get("value", "") for key, entry in config.items()}
-    project = manifests.project_of(Path("Pulumi.yaml"))
-    machines, problems = catalogue.read(catalogue.beside_stacks(project))
+    project = project_around(Path())
+    machines, problems = catalogue.read(Project.at(project).stacks)
     spec = parse_stack(values, [key for key, entry in config.items() if entry["secret"]], problems, machines)
     plan = drafted(
         deployed_in(ask("stack", "export")), spec, manifests=manifests.load(spec.manifests, project)

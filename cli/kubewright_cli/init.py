@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kubewright.spec.project import Project
 from kubewright.spec.versions import PROPOSED
 from kubewright_cli import stack as s
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from kubewright_cli.questions import Questions
 
 _PASSPHRASE = "PULUMI_CONFIG_PASSPHRASE"
-_SCHEMA = Path("kubewright.schema.json")
+_SCHEMA = "kubewright.schema.json"
 
 
 def _flag(text: str) -> Any:
@@ -73,7 +74,8 @@ def init(
         spec |= _nodes(ask, network, seen, first_address, masters, workers)
         parse(spec)
         project.make()
-        _SCHEMA.write_text(json.dumps(schema.stack_file(), indent=2))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.with_name(_SCHEMA).write_text(json.dumps(schema.stack_file(), indent=2))
         file.write_text(_stack_text({"vsphere:vsphereServer": server, "vsphere:user": user}, spec))
     s.report(f"Wrote {file}")
     _create(stack, password, secrets_provider, env)
@@ -84,7 +86,9 @@ def init(
 def _new_file(stack: str) -> Path:
     if not re.fullmatch(r"([-\w.]+/)?[-\w.]{1,100}", stack, re.ASCII):
         s.fail(f"--stack {stack!r} is no name. Use letters, digits, '-', '_' and '.'.", s.REFUSED)
-    if (file := Path(f"Pulumi.{stack.rpartition('/')[2]}.yaml")).exists():
+    with s.refusing():
+        file = Project.at(Path()).stack_file(stack)
+    if file.exists():
         s.fail(f"{file} is there already. Edit it, or choose another --stack.", s.REFUSED)
     return file
 

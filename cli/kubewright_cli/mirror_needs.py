@@ -11,6 +11,7 @@ from kubewright.spec import manifests, stack_file
 from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import NAMESPACE, parse
+from kubewright.spec.project import project_around
 from kubewright_cli.stack import REFUSED, fail, file_of, pulumi, report
 from kubewright_mirror.errors import MirrorError
 from kubewright_mirror.layout import Image, Release
@@ -70,7 +71,7 @@ def _at_version(spec: Spec, kubernetes: str) -> Spec:
 def load(file: Path) -> Stack:
     try:
         spec = stack_file.load(file)
-        return Stack(spec, manifests.load(spec.manifests, manifests.project_of(file)))
+        return Stack(spec, manifests.load(spec.manifests, project_around(file.parent)))
     except Refused as refusal:
         fail(refusal.report(str(file)), REFUSED)
 

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+from kubewright.spec.project import project_file
 from kubewright_cli import stack as s
 
 # Links to the files at the top of the checkout, which a wheel carries as copies.
@@ -15,7 +16,7 @@ def check() -> None:
     """Refuses a folder that holds another program."""
     if PROGRAM.exists() and b"kubewright" in PROGRAM.read_bytes():
         return
-    if taken := [file.name for file in (*Path().glob("Pulumi.y*ml"), PROGRAM) if file.exists()]:
+    if taken := [file.name for file in (project_file(Path()), PROGRAM) if file and file.exists()]:
         s.fail(f"{' and '.join(taken)}: this folder holds another program. Use an empty one.", s.REFUSED)
 
 
@@ -25,7 +26,7 @@ def make(*, lab: bool = False) -> None:
     files = {PROGRAM: (TEMPLATE / "program.txt").read_text()}
     if lab:
         files[Path("Pulumi.dev.yaml")] = (TEMPLATE / "lab-stack.yaml").read_text()
-    if not any(Path().glob("Pulumi.y*ml")):
+    if not project_file(Path()):
         files[PROJECT] = (TEMPLATE / "project.yaml").read_text()
         files[Path("requirements.txt")] = f"{_requirement()}\n"
         files[Path(".gitignore")] = f"/{ENVIRONMENT}\n__pycache__/\n"

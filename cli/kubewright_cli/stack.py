@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from kubewright.problems import Refused
+from kubewright.spec.project import Project, project_around
 
 if TYPE_CHECKING:
     from kubewright.operations.stack import Stack
@@ -69,10 +70,8 @@ def pulumi(
 
 def file_of(stack: str) -> Path:
     """Where Pulumi keeps a stack's config, in the project around the current folder."""
-    from kubewright.spec import catalogue, manifests
-
-    name = f"Pulumi.{stack.rpartition('/')[2]}.yaml"
-    return Path(os.path.relpath(catalogue.beside_stacks(manifests.project_of(Path(name))) / name))
+    with refusing():
+        return Path(os.path.relpath(Project.at(project_around(Path())).stack_file(stack)))
 
 
 def load(name: str | None, cluster: str | None) -> "Stack":
@@ -86,14 +85,21 @@ def load(name: str | None, cluster: str | None) -> "Stack":
 
 
 @contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        fail("\n".join(map(str, refusal.problems)), REFUSED)
+
+
+@contextmanager
 def reporting() -> Iterator[None]:
     """Prints what is no fault of ours without a traceback."""
     from kubewright.live.failure import Failure
 
     try:
-        yield
-    except Refused as refusal:
-        fail("\n".join(map(str, refusal.problems)), REFUSED)
+        with refusing():
+            yield
     except Failure as failure:
         fail(str(failure))
     except OSError as error:

@@ -20,6 +20,10 @@ class Problem(NamedTuple):
     key: str
     message: str
 
+    def within(self, file: str) -> "Problem":
+        """For one that is not in the stack file."""
+        return Problem(f"{file}: {self.key}".removesuffix(": file"), self.message)
+
     def __str__(self) -> str:
         line = f"{shown(self.key)}: {self.message}"
         return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

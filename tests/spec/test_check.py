@@ -101,3 +101,22 @@ def test_a_stack_is_found_by_its_name_from_below_the_project(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path / "stacks")
     assert check("--stack", "team/prod").stdout == "Pulumi.prod.yaml is good.\n"
     assert "Pulumi.test.yaml" in check("--stack", "test").stderr
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".yml"])
+def test_a_stack_whose_name_begins_with_y_is_no_project(tmp_path, monkeypatch, suffix):
+    (tmp_path / f"Pulumi{suffix}").write_text("stackConfigDir: stacks")
+    (tmp_path / "own.yaml").write_text("{apiVersion: v1, kind: Namespace, metadata: {name: own}}")
+    (tmp_path / "stacks").mkdir()
+    (tmp_path / f"stacks/Pulumi.york{suffix}").write_text(stack_text(edited({"manifests": ["own.yaml"]})))
+    monkeypatch.chdir(tmp_path)
+    assert check("--stack", "york").stdout == f"stacks/Pulumi.york{suffix} is good.\n"
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "is not a Pulumi project"), ("name: a: b", "line 1: ")])
+def test_a_damaged_project_file_is_named(tmp_path, monkeypatch, text, cause):
+    (tmp_path / "Pulumi.yaml").write_text(text)
+    monkeypatch.chdir(tmp_path)
+    result = check("--stack", "prod")
+    assert result.exit_code == 2
+    assert result.stderr.startswith(f"error: Pulumi.yaml: {cause}")

@@ -9,6 +9,7 @@ from kubewright.problems import Refused
 from kubewright.spec import catalogue
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import parse_stack
+from kubewright.spec.project import Project
 
 
 def project_folder() -> Path:
@@ -22,7 +23,7 @@ def spec_from_config() -> Spec:
     if values.get("vsphere:allowUnverifiedSsl") == "true":
         pulumi.warn("vsphere:allowUnverifiedSsl: vCenter's certificate is not checked. Trust its CA instead.")
     try:
-        machines, problems = catalogue.read(catalogue.beside_stacks(project_folder()))
+        machines, problems = catalogue.read(Project.at(project_folder()).stacks)
         return parse_stack(
             values, [key for key in values if config.is_config_secret(key)], problems, machines
         )

@@ -22,13 +22,5 @@ def read(folder: Path) -> tuple[Any, list[Problem]]:
     return (document or {}).get("items"), [*map(_in_file, problems)]
 
 
-def beside_stacks(project: Path) -> Path:
-    """The folder of a project's stack files."""
-    for file in project.glob("Pulumi.y*ml"):
-        document, _ = stack_yaml.read(stack_yaml.content(file))
-        return project / str(document.get("stackConfigDir") or "")
-    return project
-
-
 def _in_file(problem: Problem) -> Problem:
-    return Problem(f"{CATALOGUE}: {problem.key}".removesuffix(": file"), problem.message)
+    return problem.within(CATALOGUE)

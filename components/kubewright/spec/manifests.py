@@ -29,12 +29,6 @@ class Manifest:
         return Identity.of(self.content)
 
 
-def project_of(stack_file: Path) -> Path:
-    """The folder of Pulumi.yaml, which is above the stack file's if the project sets `stackConfigDir`."""
-    folders = stack_file.absolute().parents
-    return next((folder for folder in folders if any(folder.glob("Pulumi.y*ml"))), folders[0])
-
-
 def load(paths: Sequence[str], project: Path) -> list[Manifest]:
     """Relative paths begin at the project's folder. Raises Refused."""
     problems: list[Problem] = []
