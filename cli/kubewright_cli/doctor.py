@@ -42,8 +42,8 @@ def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["P
     from kubewright.operations.stack import deployed_in
     from kubewright.plan.planner import drafted
     from kubewright.plan.refusals import refusals
-    from kubewright.spec import catalogue, manifests
-    from kubewright.spec.parse import parse_stack
+    from kubewright.spec import manifests, stack_file
+    from kubewright.spec.parse import provider_settings
 
     def ask(*arguments: str, file: Path | None = None) -> str:
         done = s.pulumi([*arguments, "--show-secrets"], name, config_file=file, capture=True)
@@ -54,16 +54,16 @@ def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["P
 
     config = json.loads(ask("config", "--json", file=file))
     values = {key: entry.get("value", "") for key, entry in config.items()}
-    project = project_around(Path())
-    machines, problems = catalogue.read(Project.at(project).stacks)
-    spec = parse_stack(values, [key for key, entry in config.items() if entry["secret"]], problems, machines)
+    secret = [key for key, entry in config.items() if entry["secret"]]
+    folder = project_around(Path())
+    project = Project.at(folder)
+    file = file or project.stack_file(name or ask("stack", "--show-name").strip())
+    spec = stack_file.as_passed(values, secret, file, project)
     plan = drafted(
-        deployed_in(ask("stack", "export")), spec, manifests=manifests.load(spec.manifests, project)
+        deployed_in(ask("stack", "export")), spec, manifests=manifests.load(spec.manifests, folder)
     )
     report.add(Check.CONFIG, (Finding.of(*problem) for problem in refusals(plan)))
-    return plan, {
-        key.removeprefix("vsphere:"): value for key, value in values.items() if key.startswith("vsphere:")
-    }
+    return plan, provider_settings(values)
 
 
 def _show(report: Report, as_json: bool) -> None:

@@ -1,10 +1,13 @@
 """What a bare value becomes here was observed with Pulumi CLI 3.277.0."""
 
+import json
+
 import pytest
 from tests.spec.samples import GOOD, assert_begin_with, edited, nodes, problems, stack_text
 
 from kubewright.spec.parse import parse
-from kubewright.spec.stack_file import load
+from kubewright.spec.project import Project
+from kubewright.spec.stack_file import as_passed, load
 from kubewright.spec.stack_yaml import MAX_BYTES
 
 NEXT_LINE = f"line {len(GOOD) + 2}: "
@@ -134,3 +137,41 @@ BAD_FILES = {
 @pytest.mark.parametrize(("content", "expected"), BAD_FILES.values(), ids=BAD_FILES)
 def test_a_bad_file(read, content, expected):
     assert_begin_with(problems(read, content), expected)
+
+
+def under_pulumi(folder, **more):
+    values = {
+        f"kubewright:{key}": v if isinstance(v, str) else json.dumps(v) for key, v in (GOOD | more).items()
+    }
+    project = Project.at(folder)
+    return as_passed(values, [], project.stack_file("test"), project)
+
+
+@pytest.mark.parametrize(
+    ("text", "passed"),
+    [
+        (stack_text(more="kubewright:drainTimeoutSeconds: 0100"), {"drainTimeoutSeconds": 64}),
+        (with_flag("0x10"), {"extraArgs": {"kubelet": {"flag": 16}}}),
+        (stack_text(more="kubewright:extraArgs: {etcd: {010: a}}"), {"extraArgs": {"etcd": {"8": "a"}}}),
+        (stack_text(more="docker: true\nkubewright:docker: false"), {"docker": False}),
+        (stack_text() + "kubewright:docker: false", {}),
+        (stack_text() + "--- {config: 1}", {}),
+    ],
+    ids=["number", "flag", "key", "both", "outdented", "two-documents"],
+)
+def test_a_slip_that_pulumi_hides_is_refused_under_it_too(read, tmp_path, text, passed):
+    assert problems(read, text) == problems(lambda: under_pulumi(tmp_path, **passed)) != []
+
+
+@pytest.mark.parametrize("text", [None, "encryptionsalt: x", stack_text(more="other:a: 010\ndocker: true")])
+def test_under_pulumi_no_value_comes_from_the_file(tmp_path, text):
+    if text:
+        (tmp_path / "Pulumi.test.yaml").write_text(text)
+    assert under_pulumi(tmp_path, docker=False) == parse(GOOD | {"docker": False})
+
+
+def test_in_a_project_of_another_name_a_bare_key_is_not_ours(read, tmp_path):
+    (tmp_path / "Pulumi.yaml").write_text("name: platform")
+    assert read(stack_text(more="replicas: 3\nnetwork: theirs")) == parse(GOOD)
+    assert_begin_with(problems(read, stack_text(more="docker: false")), "docker: belongs to the project")
+    assert_begin_with(problems(under_pulumi, tmp_path), "docker: belongs to the project")

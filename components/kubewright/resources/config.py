@@ -6,9 +6,9 @@ import pulumi
 from pulumi.runtime import config
 
 from kubewright.problems import Refused
-from kubewright.spec import catalogue
+from kubewright.spec import stack_file
 from kubewright.spec.model import Spec
-from kubewright.spec.parse import parse_stack
+from kubewright.spec.parse import provider_settings
 from kubewright.spec.project import Project
 
 
@@ -18,22 +18,22 @@ def project_folder() -> Path:
 
 
 def spec_from_config() -> Spec:
-    # pulumi.Config cannot list keys, so it would never notice a misspelt one.
-    values = config.get_config_env() | config.CONFIG.get()
+    values = _values()
     if values.get("vsphere:allowUnverifiedSsl") == "true":
         pulumi.warn("vsphere:allowUnverifiedSsl: vCenter's certificate is not checked. Trust its CA instead.")
+    secret, stack = [key for key in values if config.is_config_secret(key)], pulumi.get_stack()
     try:
-        machines, problems = catalogue.read(Project.at(project_folder()).stacks)
-        return parse_stack(
-            values, [key for key in values if config.is_config_secret(key)], problems, machines
-        )
+        project = Project.at(project_folder())
+        return stack_file.as_passed(values, secret, project.stack_file(stack), project)
     except Refused as refusal:
-        raise pulumi.RunError(refusal.report(f"Pulumi.{pulumi.get_stack()}.yaml")) from None
+        raise pulumi.RunError(refusal.report(f"Pulumi.{stack}.yaml")) from None
 
 
 def vsphere_settings() -> dict[str, str]:
     """The inputs of the default vSphere provider."""
-    values = config.get_config_env() | config.CONFIG.get()
-    return {
-        key.removeprefix("vsphere:"): value for key, value in values.items() if key.startswith("vsphere:")
-    }
+    return provider_settings(_values())
+
+
+def _values() -> dict[str, str]:
+    # pulumi.Config cannot list keys, so it would never notice a misspelt one.
+    return {**config.get_config_env(), **config.CONFIG.get()}

@@ -85,6 +85,13 @@ def parse_stack(
     return spec
 
 
+def provider_settings(config: Mapping[str, str]) -> dict[str, str]:
+    """The vSphere provider's part of a stack's config."""
+    return {
+        key.removeprefix("vsphere:"): value for key, value in config.items() if key.startswith("vsphere:")
+    }
+
+
 def _misspelt_namespaces(config: Mapping[str, Any]) -> Iterator[Problem]:
     known = Spec.known_keys()
     for key in config:
