@@ -175,3 +175,8 @@ def test_in_a_project_of_another_name_a_bare_key_is_not_ours(read, tmp_path):
     assert read(stack_text(more="replicas: 3\nnetwork: theirs")) == parse(GOOD)
     assert_begin_with(problems(read, stack_text(more="docker: false")), "docker: belongs to the project")
     assert_begin_with(problems(under_pulumi, tmp_path), "docker: belongs to the project")
+
+
+def test_a_stray_space_does_not_hide_the_stacks_own_account(read):
+    more = "vsphere:user: k8s@vsphere.local\nkubewright:cloudAccount: {user: 'k8s@vsphere.local '}"
+    assert "cloudAccount.user: is vsphere:user" in str(problems(read, stack_text(more=more)))

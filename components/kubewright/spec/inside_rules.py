@@ -97,7 +97,7 @@ def own_account(key: str, given: Any, config: Mapping[str, Any], problems: list[
     """With the vSphere provider's server, unless it names another."""
     if not (isinstance(given, Mapping) and given.get("user")):
         return given
-    if str(given["user"]).lower() == str(config.get("vsphere:user")).lower():
+    if str(given["user"]).strip().lower() == str(config.get("vsphere:user")).strip().lower():
         cause = "is vsphere:user, whose password would then lie in the cluster and can delete every VM."
         problems.append(Problem(f"{key}.user", f"{cause} Make an account for this alone."))
     server = given.get("server") or config.get("vsphere:vsphereServer")
