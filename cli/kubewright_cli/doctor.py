@@ -31,6 +31,7 @@ def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json:
     except Refused as refusal:
         report.add(Check.CONFIG, (Finding.of(*problem) for problem in refusal.problems))
     else:
+        s.report("Asking vCenter, and trying the addresses.")
         examine(plan, vsphere, report)
     _show(report, as_json)
     failed = [check for check in Check if report.verdict(check) == "error"]

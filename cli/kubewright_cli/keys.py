@@ -42,6 +42,7 @@ def rotate(
         loaded = s.load(stack, cluster)
         moving = _chosen(loaded, [*dict.fromkeys(kinds or [])])
         if not loaded.deployed.unfinished:
+            s.report("Checking that every node answers, and that the stack has no other changes.")
             _check_ready(loaded)
             preview = ["preview", "--expect-no-changes"]
             if s.pulumi(preview, stack, config_file=config_file, capture=True).returncode:

@@ -1,12 +1,16 @@
 """The commands, gathered."""
 
+import sys
+
 import typer
 
 from kubewright_cli import backup, certs, check, doctor, etcd, init, keys, lab, mirror, nodes, preload, status
 
-# Locals may hold keys, so a crash must not print them.
 app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, help="Kubernetes on vSphere, with Pulumi."
+    help="Kubernetes on vSphere, with Pulumi.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # Locals may hold keys, so a crash must not print them.
+    rich_markup_mode="rich" if sys.stdout.isatty() and sys.stderr.isatty() else None,
 )
 app.command()(init.init)
 app.command()(check.check)
