@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from kubewright.problems import Problem, Refused
+from kubewright.problems import Refused
 
 
 def project_file(folder: Path) -> Path | None:
@@ -40,6 +40,4 @@ def _settings(file: Path) -> dict[str, Any]:
         document, _ = stack_yaml.read(stack_yaml.content(file))
     except Refused as refusal:
         raise Refused(problem.within(file.name) for problem in refusal.problems) from None
-    if not isinstance(document, dict):
-        raise Refused([Problem(file.name, "is not a Pulumi project. Give it a name and a runtime.")])
-    return document
+    return document if isinstance(document, dict) else {}
