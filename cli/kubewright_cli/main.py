@@ -9,6 +9,7 @@ from kubewright_cli import backup, certs, check, doctor, etcd, init, keys, lab, 
 app = typer.Typer(
     help="Kubernetes on vSphere, with Pulumi.",
     no_args_is_help=True,
+    context_settings={"terminal_width": 120},  # Plain help cuts a summary off at this width.
     pretty_exceptions_enable=False,  # Locals may hold keys, so a crash must not print them.
     rich_markup_mode="rich" if sys.stdout.isatty() and sys.stderr.isatty() else None,
 )
