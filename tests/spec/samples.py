@@ -1,14 +1,15 @@
 """A good spec, and ways to spoil it."""
 
-import copy
 import json
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from tests.support import configs
+
 from kubewright.problems import Refused
 
 ROOT = Path(__file__).parents[2]
-ABSENT = object()
+ABSENT = configs.REMOVE
 GOOD = {
     "kubernetesVersion": "v1.37.2",
     "placement": {"datacenter": "dc1", "computeCluster": "prod", "datastore": "vsan", "template": "ubuntu"},
@@ -28,17 +29,7 @@ GOOD = {
 
 def edited(edits):
     """The good spec with a value set at each dotted path."""
-    spec = copy.deepcopy(GOOD)
-    for path, value in edits.items():
-        *parents, last = path.split(".")
-        section = spec
-        for parent in parents:
-            section = section.setdefault(parent, {})
-        if value is ABSENT:
-            del section[last]
-        else:
-            section[last] = value
-    return spec
+    return configs.edited(GOOD, edits)
 
 
 def nodes(count, first, prefix="n"):
