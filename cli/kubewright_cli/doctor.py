@@ -8,6 +8,7 @@ import typer
 
 from kubewright.operations.doctor.findings import Check, Finding, Report
 from kubewright.problems import Problem, Refused
+from kubewright.spec.project import Project, project_around
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
 
@@ -30,6 +31,7 @@ def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json:
     except Refused as refusal:
         report.add(Check.CONFIG, (Finding.of(*problem) for problem in refusal.problems))
     else:
+        s.report("Asking vCenter, and trying the addresses.")
         examine(plan, vsphere, report)
     _show(report, as_json)
     failed = [check for check in Check if report.verdict(check) == "error"]
@@ -41,27 +43,28 @@ def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["P
     from kubewright.operations.stack import deployed_in
     from kubewright.plan.planner import drafted
     from kubewright.plan.refusals import refusals
-    from kubewright.spec import catalogue, manifests
-    from kubewright.spec.parse import parse_stack
+    from kubewright.spec import manifests, stack_file
+    from kubewright.spec.parse import provider_settings
 
-    def ask(*arguments: str) -> str:
-        if (done := s.pulumi([*arguments, "--show-secrets"], name, capture=True)).returncode:
+    def ask(*arguments: str, file: Path | None = None) -> str:
+        done = s.pulumi([*arguments, "--show-secrets"], name, config_file=file, capture=True)
+        if done.returncode:
             message = "cannot be read. Run this in the project's folder, as you would `pulumi up`."
             raise Refused([Problem("stack", message)])
         return done.stdout
 
-    config = json.loads(ask("config", "--json", *(["--config-file", str(file)] if file else [])))
+    config = json.loads(ask("config", "--json", file=file))
     values = {key: entry.get("value", "") for key, entry in config.items()}
-    project = manifests.project_of(Path("Pulumi.yaml"))
-    machines, problems = catalogue.read(catalogue.beside_stacks(project))
-    spec = parse_stack(values, [key for key, entry in config.items() if entry["secret"]], problems, machines)
+    secret = [key for key, entry in config.items() if entry["secret"]]
+    folder = project_around(Path())
+    project = Project.at(folder)
+    file = file or project.stack_file(name or ask("stack", "--show-name").strip())
+    spec = stack_file.as_passed(values, secret, file, project)
     plan = drafted(
-        deployed_in(ask("stack", "export")), spec, manifests=manifests.load(spec.manifests, project)
+        deployed_in(ask("stack", "export")), spec, manifests=manifests.load(spec.manifests, folder)
     )
     report.add(Check.CONFIG, (Finding.of(*problem) for problem in refusals(plan)))
-    return plan, {
-        key.removeprefix("vsphere:"): value for key, value in values.items() if key.startswith("vsphere:")
-    }
+    return plan, provider_settings(values)
 
 
 def _show(report: Report, as_json: bool) -> None:

@@ -11,6 +11,7 @@ from kubewright.spec import manifests, stack_file
 from kubewright.spec.manifests import Manifest
 from kubewright.spec.model import Spec
 from kubewright.spec.parse import NAMESPACE, parse
+from kubewright.spec.project import project_around
 from kubewright_cli.stack import REFUSED, fail, file_of, pulumi, report
 from kubewright_mirror.errors import MirrorError
 from kubewright_mirror.layout import Image, Release
@@ -37,8 +38,7 @@ def read(stack: str | None, file: Path | None, state: Path | None) -> Stack:
 
 
 def secret(key: str, stack: str | None, file: Path | None) -> str:
-    where = ["--config-file", str(file)] if file else []
-    return _asked(["config", "get", NAMESPACE + key, *where], stack).removesuffix("\n")
+    return _asked(["config", "get", NAMESPACE + key], stack, file).removesuffix("\n")
 
 
 def wanted(stack: Stack, kubernetes: Sequence[str] = (), images: Sequence[str] = ()) -> list[Release | Image]:
@@ -71,13 +71,13 @@ def _at_version(spec: Spec, kubernetes: str) -> Spec:
 def load(file: Path) -> Stack:
     try:
         spec = stack_file.load(file)
-        return Stack(spec, manifests.load(spec.manifests, manifests.project_of(file)))
+        return Stack(spec, manifests.load(spec.manifests, project_around(file.parent)))
     except Refused as refusal:
         fail(refusal.report(str(file)), REFUSED)
 
 
-def _asked(arguments: Sequence[str], stack: str | None) -> str:
-    done = pulumi([*arguments, "--non-interactive"], stack, capture=True)
+def _asked(arguments: Sequence[str], stack: str | None, file: Path | None = None) -> str:
+    done = pulumi([*arguments, "--non-interactive"], stack, config_file=file, capture=True)
     if done.returncode:
         fail(
             "Cannot read the stack. Run this in the project's folder, or give --config-file without --stack."

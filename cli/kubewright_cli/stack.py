@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from kubewright.problems import Refused
+from kubewright.spec.project import Project, project_around
 
 if TYPE_CHECKING:
     from kubewright.operations.stack import Stack
@@ -49,6 +50,7 @@ def pulumi(
     args: Sequence[str],
     stack: str | None,
     *,
+    config_file: Path | None = None,
     capture: bool = False,
     env: Mapping[str, str] | None = None,
     stdin: str | None = None,
@@ -56,8 +58,9 @@ def pulumi(
     """Its errors and questions go straight to the operator."""
     if not shutil.which("pulumi"):
         fail('`pulumi` is not on the PATH. Install it, or for the lab: eval "$(kubewright lab env)"')
+    config = ["--config-file", str(config_file)] if config_file else []
     return subprocess.run(
-        ["pulumi", *args, *(["--stack", stack] if stack else [])],
+        ["pulumi", *args, *config, *(["--stack", stack] if stack else [])],
         stdout=subprocess.PIPE if capture else None,
         input=stdin,
         text=True,
@@ -67,10 +70,8 @@ def pulumi(
 
 def file_of(stack: str) -> Path:
     """Where Pulumi keeps a stack's config, in the project around the current folder."""
-    from kubewright.spec import catalogue, manifests
-
-    name = f"Pulumi.{stack.rpartition('/')[2]}.yaml"
-    return Path(os.path.relpath(catalogue.beside_stacks(manifests.project_of(Path(name))) / name))
+    with refusing():
+        return Path(os.path.relpath(Project.at(project_around(Path())).stack_file(stack)))
 
 
 def load(name: str | None, cluster: str | None) -> "Stack":
@@ -84,14 +85,21 @@ def load(name: str | None, cluster: str | None) -> "Stack":
 
 
 @contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        fail("\n".join(map(str, refusal.problems)), REFUSED)
+
+
+@contextmanager
 def reporting() -> Iterator[None]:
     """Prints what is no fault of ours without a traceback."""
     from kubewright.live.failure import Failure
 
     try:
-        yield
-    except Refused as refusal:
-        fail("\n".join(map(str, refusal.problems)), REFUSED)
+        with refusing():
+            yield
     except Failure as failure:
         fail(str(failure))
     except OSError as error:

@@ -29,12 +29,6 @@ class Manifest:
         return Identity.of(self.content)
 
 
-def project_of(stack_file: Path) -> Path:
-    """The folder of Pulumi.yaml, which is above the stack file's if the project sets `stackConfigDir`."""
-    folders = stack_file.absolute().parents
-    return next((folder for folder in folders if any(folder.glob("Pulumi.y*ml"))), folders[0])
-
-
 def load(paths: Sequence[str], project: Path) -> list[Manifest]:
     """Relative paths begin at the project's folder. Raises Refused."""
     problems: list[Problem] = []
@@ -80,7 +74,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read(file: Path, name: str, problems: list[Problem]) -> Iterator[Manifest]:
-    from kubewright.spec import manifest_yaml  # Most stacks have no manifests, and YAML is slow to import.
+    # Most stacks have no manifests, and YAML is slow to import.
+    from kubewright.spec import manifest_yaml, yaml_reader
 
     try:
         if not file.is_file() or file.stat().st_size > _MOST_BYTES:
@@ -94,7 +89,7 @@ def _read(file: Path, name: str, problems: list[Problem]) -> Iterator[Manifest]:
                     yield Manifest(place, _applicable(item))
     except OSError as error:
         problems.append(Problem(name, f"{error.strerror}. Make it readable."))
-    except manifest_yaml.Unreadable as error:
+    except yaml_reader.Unreadable as error:
         problems.append(Problem(f"{name}:{error.line}" if error.line else name, str(error)))
 
 
