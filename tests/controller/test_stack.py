@@ -136,6 +136,11 @@ def test_a_rotation_waits_for_the_machines_that_have_joined():
     assert machines.lagging(there, {"ca": 1}) == ["behind"]
 
 
+def test_a_pool_of_the_same_name_does_not_hide_a_machine_from_a_rotation():
+    there = [found("web", joined=True), found("web", "MachinePool")]
+    assert machines.lagging(there, {"ca": 1}) == ["web"]
+
+
 def test_an_update_does_not_wait_for_a_machines_pods():
     metadata = {"name": "flannel", "annotations": {"deprecated.daemonset.template.generation": "1"}}
     spec = {"selector": {"matchLabels": {}}, "template": {"spec": {}}}

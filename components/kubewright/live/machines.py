@@ -72,7 +72,9 @@ async def await_keys(plan: Plan, api: Api) -> None:
 
 def lagging(objects: list[Object], keys: dict[str, int]) -> list[str]:
     """One that has yet to join will do so with the keys of that day."""
-    states = {item["metadata"]["name"]: item.get("status", {}) for item in objects}
+    states = {
+        item["metadata"]["name"]: item.get("status", {}) for item in objects if item["kind"] == "Machine"
+    }
     return [
         name for name, status in states.items() if status.get("joined") and status.get("keys", {}) != keys
     ]
