@@ -19,7 +19,8 @@ def by_name(items: Iterable[Item]) -> dict[str, Item]:
     """Each under what a stack file must call it."""
     listed = list(items)
     counts = Counter(item.name for item in listed)
-    return dict(sorted((item.name if counts[item.name] == 1 else item.path, item) for item in listed))
+    named = {item.name if counts[item.name] == 1 else item.path: item for item in listed}
+    return dict(sorted(named.items()))
 
 
 def usable(inventory: Inventory, kind: Kind, datacenter: Item, compute_cluster: Item) -> list[Item]:
