@@ -18,8 +18,7 @@ class _Kind(NamedTuple):
 class Kind(Enum):
     DATACENTER = _Kind(vim.Datacenter, "", "")
     FOLDER = _Kind(vim.Folder, "vm", "")
-    COMPUTE_CLUSTER = _Kind(vim.ClusterComputeResource, "host", "resourcePool host datastore network")
-    HOST = _Kind(vim.HostSystem, "host", "")
+    COMPUTE_CLUSTER = _Kind(vim.ClusterComputeResource, "host", "host datastore network")
     RESOURCE_POOL = _Kind(vim.ResourcePool, "host", "")
     DATASTORE = _Kind(vim.Datastore, "datastore", "summary")
     DATASTORE_CLUSTER = _Kind(vim.StoragePod, "datastore", "")
