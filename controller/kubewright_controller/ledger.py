@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from kubewright import pki
-from kubewright.operations.stack import revealed
+from kubewright.operations.stack import resources_in
 from kubewright.pki import Pair, Token
 from kubewright.plan.records import DeployedNode, NodeRecord
 from kubewright.render.handover import Handover
@@ -53,10 +53,7 @@ class Ledger(BaseModel):
 
     @cached_property
     def state(self) -> State:
-        resources = json.loads(json.dumps(self.deployment or {}), object_hook=revealed).get("resources") or []
-        return State(
-            COMPONENT, {item["urn"]: item for item in resources if not item.get("delete")}, WORKER_TYPE
-        )
+        return State(COMPONENT, resources_in(json.dumps({"deployment": self.deployment or {}})), WORKER_TYPE)
 
     def deployed(self, name: str) -> DeployedNode:
         node = self.state.node_with(name, self.begun)

@@ -17,12 +17,15 @@ Report = Callable[[str], None]
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"  # Pulumi's marks
 
 
-def revealed(value: dict[str, Any]) -> Any:
-    return json.loads(value["plaintext"], object_hook=revealed) if value.get(_SIGNATURE) == _SECRET else value
+def _revealed(value: dict[str, Any]) -> Any:
+    return (
+        json.loads(value["plaintext"], object_hook=_revealed) if value.get(_SIGNATURE) == _SECRET else value
+    )
 
 
-def _resources_in(export: str) -> dict[str, Any]:
-    listed = json.loads(export, object_hook=revealed)["deployment"].get("resources") or []
+def resources_in(export: str) -> dict[str, Any]:
+    """By URN, with their secrets unwrapped."""
+    listed = json.loads(export, object_hook=_revealed)["deployment"].get("resources") or []
     return {resource["urn"]: resource for resource in listed if not resource.get("delete")}
 
 
@@ -32,7 +35,7 @@ def _clusters_in(resources: dict[str, Any]) -> list[str]:
 
 def deployed_in(export: str) -> Deployed:
     """Of the one cluster that a stack's config describes, however far its first update has got."""
-    resources = _resources_in(export)
+    resources = resources_in(export)
     if len(names := _clusters_in(resources)) > 1:
         message = (
             f"has the clusters {', '.join(names)}. Check each in a stack whose config describes it alone."
@@ -44,7 +47,7 @@ def deployed_in(export: str) -> Deployed:
 class Stack:
     def __init__(self, export: str, cluster: str | None = None) -> None:
         """`cluster` is the component's name, and is needed only where a stack has several."""
-        self._resources = _resources_in(export)
+        self._resources = resources_in(export)
         names = _clusters_in(self._resources)
         if len(matches := [name for name in names if cluster in (None, name)]) != 1:
             raise Failure(
