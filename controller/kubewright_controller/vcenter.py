@@ -8,13 +8,12 @@ from kubewright.live import teardown
 from kubewright.live.failure import Failure
 from kubewright.live.vcenter import LoginRefused, Session, connect, vim
 from kubewright.render.handover import VM_PREFIX
-from kubewright.render.mark import KEY, read_mark
 from kubewright_controller.objects import Sight
 from kubewright_controller.settings import Settings
 
 _LOOK_SECONDS = 30
 _AFTER_REFUSAL_SECONDS = 120  # vCenter locks an account after five bad log-ins in three minutes.
-_MARK, _POWER, _GUEST = f'config.extraConfig["{KEY}"]', "runtime.powerState", "guest.net"
+_POWER, _GUEST = "runtime.powerState", "guest.net"
 
 
 class VCenter:
@@ -56,7 +55,7 @@ class VCenter:
             with connect(self._settings.login, 20) as session:
                 self._folder(session)
                 root = session.object(vim.Datacenter, self._home.datacenter_id)
-                vms = session.search(root, vim.VirtualMachine, _MARK, _POWER)
+                vms = session.search(root, vim.VirtualMachine, teardown.MARK, _POWER)
                 names = {moid: name for moid, vm in vms.items() if (name := self._machine_of(vm))}
                 guests = session.read([session.object(vim.VirtualMachine, moid) for moid in names], _GUEST)
         except Failure as failure:
@@ -72,6 +71,6 @@ class VCenter:
         )
 
     def _machine_of(self, vm: dict[str, Any]) -> str | None:
-        mark = read_mark(vm[_MARK].value) if _MARK in vm else None
+        mark = teardown.mark_in(vm)
         name = mark.vm_name.rpartition(VM_PREFIX)[2] if mark and mark.owner == self._home.owner else ""
         return name if mark and mark.vm_name == self._settings.vm_name(name) else None

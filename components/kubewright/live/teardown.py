@@ -22,7 +22,8 @@ from kubewright.render.mark import KEY, Mark, read_mark
 SHUTDOWN_SECONDS = 180
 _AT_ONCE, _ROUNDS = 8, 5
 _LONGEST_NAME, _LONGEST_NODE_NAME = 80, 63
-_MARK, _POWER, _TOOLS = f'config.extraConfig["{KEY}"]', "runtime.powerState", "guest.toolsRunningStatus"
+MARK = f'config.extraConfig["{KEY}"]'
+_POWER, _TOOLS = "runtime.powerState", "guest.toolsRunningStatus"
 
 
 class Estate(NamedTuple):
@@ -68,6 +69,11 @@ def remove_folders(session: Session, estate: Estate) -> list[str]:
     return [folder["name"] for folder in left.values()]
 
 
+def mark_in(properties: Mapping[str, Any]) -> Mark | None:
+    """Of a VM that was asked for `MARK`."""
+    return read_mark(properties[MARK].value) if MARK in properties else None
+
+
 def _remove_rules(session: Session, estate: Estate, ours: set[str]) -> None:
     root = session.object(vim.Datacenter, estate.datacenter_id)
     for moid in session.search(root, vim.ClusterComputeResource, "name"):
@@ -80,10 +86,10 @@ def _remove_rules(session: Session, estate: Estate, ours: set[str]) -> None:
 def _survey(session: Session, estate: Estate, only: str | None) -> tuple[list[_Vm], list[str]]:
     root = session.object(vim.Datacenter, estate.datacenter_id)
     ours, strays, doubts = [], list[tuple[str, str, Mark]](), []
-    for moid, found in session.search(root, vim.VirtualMachine, "name", "parent", _MARK).items():
+    for moid, found in session.search(root, vim.VirtualMachine, "name", "parent", MARK).items():
         vm, name = session.object(vim.VirtualMachine, moid), found["name"]
         at_home = "parent" in found and found["parent"]._moId in estate.folder_ids
-        mark = read_mark(found[_MARK].value) if _MARK in found else None
+        mark = mark_in(found)
         if only and only != (mark.vm_name if mark else name):
             continue
         if mark and mark.owner == estate.owner:
