@@ -15,7 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 import yaml
 from tests.e2e.stack import ROOT, run, succeeded
-from tests.mirror.conftest import running
+from tests.mirror.serving import running
 
 from kubewright.spec import stack_file
 from kubewright.spec.model import VersionPins

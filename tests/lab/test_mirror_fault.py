@@ -1,8 +1,8 @@
-import threading
 from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
+from tests.mirror.serving import running
 
 from kubewright_lab.mirror import MirrorServer
 from kubewright_lab.mirror_fault import MirrorFault
@@ -26,10 +26,8 @@ def get(tmp_path, fault):
             connection.request("GET", path)
             return connection.getresponse().read()
 
-    with MirrorServer(("127.0.0.1", 0), tmp_path, fault) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with running(MirrorServer(("127.0.0.1", 0), tmp_path, fault)) as server:
         yield fetch
-        server.shutdown()
 
 
 def test_a_corrupt_download_differs_in_one_byte_and_only_in_flight(get, fault):

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Iterator
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 
 import pytest
 from dnslib import RCODE, DNSRecord
+from tests.mirror.serving import running
 
 from kubewright_lab import network
 from kubewright_lab.gateway import StubResolver
@@ -29,12 +29,10 @@ def mirror(tmp_path: Path) -> Iterator[HTTPConnection]:
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
-    with MirrorServer(("127.0.0.1", 0), tmp_path / "mirror") as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with running(MirrorServer(("127.0.0.1", 0), tmp_path / "mirror")) as server:
         connection = HTTPConnection("127.0.0.1", server.socket.getsockname()[1], timeout=10)
         yield connection
         connection.close()
-        server.shutdown()
 
 
 def ask(mirror: HTTPConnection, path: str, method: str = "GET") -> tuple[HTTPResponse, bytes]:

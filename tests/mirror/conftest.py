@@ -1,22 +1,11 @@
-import contextlib
 import os
 import socket
-import threading
 
 import pytest
 from tests.mirror.internet import PROXY, Internet, certificate
+from tests.mirror.serving import running
 
 from kubewright_mirror import web
-
-
-@contextlib.contextmanager
-def running(server):
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture(scope="package")

@@ -11,8 +11,8 @@ from unittest import mock
 
 import pytest
 import yaml
-from tests.mirror.conftest import running
 from tests.mirror.internet import MIRROR, PROXY
+from tests.mirror.serving import running
 from tests.program.engine import run
 from tests.support.configs import S3, config
 from tests.support.inside import CLOUD, CSI, thing, write

@@ -7,8 +7,8 @@ import subprocess
 import tracemalloc
 
 import pytest
-from tests.mirror.conftest import running
 from tests.mirror.internet import STORE, digest
+from tests.mirror.serving import running
 
 from kubewright_mirror import web
 from kubewright_mirror.errors import MirrorError
