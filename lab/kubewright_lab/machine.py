@@ -54,7 +54,8 @@ class Machine:
         self.folder.mkdir(parents=True, exist_ok=True)
         for moid, name in lineage:
             if (source := Machine(moid)).has_disk():
-                host.run("cp", "--archive", "--reflink=auto", source.folder / "disk", self.folder)
+                copy = host.SHELL_SCRIPTS / "copy-disk.sh"
+                host.run("env", f"--chdir={source.folder}", "bash", copy, self.folder)
                 return self._base.symlink_to(source._base.readlink())
             if (TEMPLATES / name).is_dir():
                 return self._base.symlink_to(TEMPLATES / name)

@@ -103,10 +103,15 @@ def test_a_clone_starts_from_the_nearest_disk_among_its_ancestors(
     baked.clone_disk([("vm-1", "debian-13")])
     (baked.folder / "disk").mkdir()
     (baked.folder / "disk/file").write_text("baked")
+    for name, mode in {"a program": 0o755, "meta.db": 0o600}.items():
+        (baked.folder / "disk" / name).touch(mode)
+        (baked.folder / "disk" / name).write_bytes(bytes(2**21))
 
     clone.clone_disk([("vm-3", "never-ran"), ("vm-2", "baked"), ("vm-1", "debian-13")])
     baked.folder.joinpath("disk/file").write_text("changed later")
     assert (clone.folder / "disk/file").read_text() == "baked"
+    assert (clone.folder / "disk/a program").samefile(baked.folder / "disk/a program")
+    assert not (clone.folder / "disk/meta.db").samefile(baked.folder / "disk/meta.db")
     assert (clone.folder / "template").resolve() == tmp_path / "debian-13"
     with pytest.raises(LabError, match="--template debian-12"):
         Machine("vm-6").clone_disk([("vm-5", "debian-12")])
