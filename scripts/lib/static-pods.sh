@@ -32,13 +32,20 @@ kubelet_has_let_go() {
   ((${#held[@]} == 0))
 }
 
+# withdraw FOLDER COMPONENT...
+withdraw() {
+  local name
+  for name in "${@:2}"; do
+    [[ ! -e /etc/kubernetes/manifests/kube-$name.yaml ]] || mv "/etc/kubernetes/manifests/kube-$name.yaml" "$1"
+  done
+}
+
 # withdraw_static_pods FOLDER: moves the manifests there, and waits until their pods are gone.
 # A kubelet that gets a new manifest while the old pod stops looks at it again only 10 to 15 seconds later.
 withdraw_static_pods() {
-  local manifests=/etc/kubernetes/manifests
-  [[ -e $manifests/kube-apiserver.yaml ]] || return 0
-  mv "$manifests"/kube-{controller-manager,scheduler}.yaml "$1" 2>/dev/null || true
+  withdraw "$1" controller-manager scheduler
   stop_controllers
-  mv "$manifests/kube-apiserver.yaml" "$1"
+  withdraw "$1" apiserver
+  stop_containers apiserver
   ! systemctl is-active --quiet kubelet || within 45 kubelet_has_let_go || true
 }

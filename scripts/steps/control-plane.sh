@@ -19,7 +19,6 @@ write_static_pods() {
   # Whatever ends the step from here on, the master gets manifests back.
   trap 'find withdrawn -type f -exec mv --no-clobber --target-directory "$KUBERNETES/manifests" {} + || true' EXIT
   withdraw_static_pods withdrawn
-  rm -f "${manifests[@]}" # kubeadm would stumble over a damaged one.
   quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
     fail "kubeadm cannot write the static pods"
   trap - EXIT

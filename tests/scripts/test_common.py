@@ -39,8 +39,10 @@ def test_write_replaces_a_link_and_not_its_target(node):
 def service(node):
     """Started once. Returns what counts the restarts since."""
     node.file("etc/conf", "1")
+    node.fake("systemctl", "[[ $1 != is-enabled ]]")
     node.run(f"mkdir $ROOT/bin; ln -s v1 $ROOT/bin/etcd; {RUN}", "common")
     assert node.calls("systemctl enable")
+    node.fake("systemctl")
     return lambda: len(node.calls("systemctl restart")) - 1
 
 
@@ -50,6 +52,13 @@ def service(node):
 def test_a_service_restarts_only_for_a_change(node, service, change, restarts):
     node.run(f"{change}; {RUN}; {RUN}", "common")
     assert service() == restarts
+
+
+@pytest.mark.parametrize(("file", "reloads"), [("etc/systemd/system/etcd.service", 1), ("etc/conf", 0)])
+def test_systemd_reads_its_units_again_only_for_a_unit_file(node, file, reloads):
+    node.file(file, "new")
+    node.run(f"run_with etcd restart $ROOT/{file}", "common")
+    assert len(node.calls("systemctl enable")) == reloads
 
 
 def test_a_stopped_service_is_started(node, service):

@@ -73,7 +73,7 @@ def test_a_master_renews_within_its_turn_and_after_stepping_down(master):
     expiring(master, 600)
     master.inputs(forced="true")
     master.run(RENEW)
-    words = ("take", "move-leader id2", "renewed", "crictl", "release")
+    words = ("take", "move-leader id2", "renewed", "kube-(controller", "kube-(apiserver", "release")
     assert tuple(word for call in master.calls("") for word in words if word in call) == words
 
 
