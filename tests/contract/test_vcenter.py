@@ -1,6 +1,5 @@
 """Kubewright's own calls to vCenter."""
 
-import json
 import socket
 import time
 from dataclasses import replace
@@ -27,11 +26,8 @@ def test_settings_come_before_the_environment(monkeypatch):
     assert Login.of(SETTINGS | {"user": None}) == Login("127.0.0.1:1", "other", "hunter2", False)
 
 
-def test_a_secret_of_a_stack_export_is_opened_and_never_shown():
-    login = Login.of(SETTINGS | {"password": {"plaintext": json.dumps("s3cret")}})
-    assert login.password == "s3cret" and "s3cret" not in repr(login)
-    with pytest.raises(Failure, match="--show-secrets"):
-        Login.of(SETTINGS | {"password": {"ciphertext": "v1:"}})
+def test_the_password_is_never_shown():
+    assert "hunter2" not in repr(Login.of(SETTINGS))
 
 
 def test_a_missing_setting_is_named():

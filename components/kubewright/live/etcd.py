@@ -61,8 +61,8 @@ class Etcd:
             ]
             if not ids:
                 return
-            refusal = (await self.masters.run([CTL, "member", "remove", ids[0]])).stderr
-        raise Failure(f"etcd refuses to remove {name}: {refusal.strip().rpartition(chr(10))[2]}")
+            refusal = (await self.masters.run([CTL, "member", "remove", ids[0]])).complaint
+        raise Failure(f"etcd refuses to remove {name}: {refusal}")
 
     async def wait_for_founders(self, names: Sequence[str]) -> Sequence[str]:
         """Returns those that did not become healthy members of one cluster."""

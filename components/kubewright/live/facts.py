@@ -78,7 +78,7 @@ async def survey(site: Site, hosts: Sequence[Host], *topics: str) -> tuple[dict[
             text = await site.ssh.job(host, Job("status", _inputs(site, host, topics)), _SECONDS)
             facts[host.name] = Facts(host, text)
         except Failure as failure:
-            silent[host.name] = str(failure)
+            silent[host.name] = str(failure).removesuffix(".")
 
     await each(hosts, ask)
     return {host.name: facts[host.name] for host in hosts if host.name in facts}, silent

@@ -28,7 +28,7 @@ class MasterLock:
                 return
             if "space exceeded" in result.stderr:
                 raise Failure("etcd is out of space, and takes no write. Run `kubewright etcd defrag`.")
-        raise Failure(f"No master may stop now: {result.stderr.strip().splitlines()[-1]}. Try again later.")
+        raise Failure(f"No master may stop now: {result.complaint}. Try again later.")
 
     def abandon(self) -> None:
         if self._keeping:

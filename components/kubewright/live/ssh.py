@@ -30,6 +30,11 @@ class Result(NamedTuple):
     stdout: str
     stderr: str
 
+    @property
+    def complaint(self) -> str:
+        """The last line, where etcdctl puts the cause."""
+        return self.stderr.strip().rpartition("\n")[2] or "it gave no reason"
+
 
 class Ssh:
     def __init__(self, private_key: str, dial_seconds: float = 10, bastion: Bastion | None = None) -> None:

@@ -17,11 +17,11 @@ from kubewright.live.failure import Failure
 from kubewright.live.leftovers import drop_rule, remove_if_empty, rules_named
 from kubewright.live.vcenter import Login, LoginRefused, Session, connect, vim, vmodl
 from kubewright.live.volumes import detach_volumes
-from kubewright.render.mark import KEY, Mark, read_mark
+from kubewright.render.mark import KEY, LONGEST_NAME, Mark, read_mark
 
 SHUTDOWN_SECONDS = 180
 _AT_ONCE, _ROUNDS = 8, 5
-_LONGEST_NAME, _LONGEST_NODE_NAME = 80, 63
+_LONGEST_NODE_NAME = 63
 MARK = f'config.extraConfig["{KEY}"]'
 _POWER, _TOOLS = "runtime.powerState", "guest.toolsRunningStatus"
 
@@ -120,8 +120,8 @@ def _survey(session: Session, estate: Estate, only: str | None) -> tuple[list[_V
 
 def _is_named_after(cluster: str, name: str) -> bool:
     """A name that was too long has lost its beginning."""
-    kept = f"{cluster}-"[_LONGEST_NODE_NAME - _LONGEST_NAME :]
-    return name.startswith(f"{cluster}-") or (len(name) == _LONGEST_NAME and kept in name)
+    kept = f"{cluster}-"[_LONGEST_NODE_NAME - LONGEST_NAME :]
+    return name.startswith(f"{cluster}-") or (len(name) == LONGEST_NAME and kept in name)
 
 
 def _stop(session: Session, vms: Sequence[_Vm]) -> bool:

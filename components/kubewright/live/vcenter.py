@@ -1,6 +1,5 @@
 """vCenter itself, for the little that the vSphere provider cannot be asked. Every call blocks."""
 
-import json
 import os
 import ssl
 import threading
@@ -74,10 +73,6 @@ class Login:
 
         def setting(key: str, variable: str) -> str:
             value = settings.get(key)
-            if isinstance(value, Mapping):  # A secret, as a stack export has it.
-                if "plaintext" not in value:
-                    raise Failure(f"vsphere:{key} is encrypted. Export the stack with --show-secrets.")
-                value = json.loads(value["plaintext"])
             return os.environ.get(variable, "") if value in (None, "") else str(value)
 
         def required(key: str, variable: str) -> str:

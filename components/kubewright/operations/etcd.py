@@ -51,7 +51,7 @@ async def defragment(site: Site, report: Report) -> None:
         argv = [CTL, "--command-timeout", "10m", "compact", "--physical", str(revision)]
         done = await site.etcd.masters.run(argv, seconds=660)
         if not done.ok and "has been compacted" not in done.stderr:
-            raise Failure(f"etcd cannot compact: {done.stderr.strip().splitlines()[-1]}")
+            raise Failure(f"etcd cannot compact: {done.complaint}")
     for item in sorted(before, key=lambda item: item.leader):
         report(f"Defragmenting {item.name}")
         await site.run_task("defrag", hosts[item.name], forced=True)
@@ -62,7 +62,6 @@ async def defragment(site: Site, report: Report) -> None:
     if not (await site.etcd.masters.run([CTL, "put", "/kubewright/cluster", site.trust.cluster_id])).ok:
         raise Failure(
             "etcd is still full: its data is larger than its quota. Delete what has filled it, "
-            "with kubectl or "
-            "with `kubewright-etcdctl del --prefix` on a master, and run this again."
+            "with kubectl or with `kubewright-etcdctl del --prefix` on a master, and run this again."
         )
     report("The space alarm is cleared")

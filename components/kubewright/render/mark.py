@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 # Not under `guestinfo.`, where the guest itself could rewrite it.
 KEY = "kubewright.mark"
-_LONGEST_NAME = 80  # vCenter's limit
+LONGEST_NAME = 80  # vCenter's limit
 
 
 class Mark(NamedTuple):
@@ -14,7 +14,7 @@ class Mark(NamedTuple):
 
 
 def name_in_vcenter(cluster: str, *parts: str) -> str:
-    return "-".join([cluster, *parts])[-_LONGEST_NAME:]
+    return "-".join([cluster, *parts])[-LONGEST_NAME:]
 
 
 def mark(owner: str, vm_name: str, own_disks: int) -> dict[str, str]:

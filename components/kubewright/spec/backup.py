@@ -26,7 +26,7 @@ class Backup(Section):
     """The time between a master's snapshots, from 1 to 1440."""
     keep: Annotated[f.Number, f.at_least(2, "a snapshot needs another behind it", 1000)] = 48
     """How many scheduled snapshots each master keeps, from 2 to 1000. The oldest go sooner, down to two,
-    while snapshots take over 15% of the disk or under 20% of it is free."""
+    while snapshots take over 15% of the disk, or over 5% of one that is four fifths full."""
     s3: S3 = Field(default_factory=S3)
     """Where encrypted copies go. Without it, backups are lost with the masters, and the first preview warns
     of that."""

@@ -71,8 +71,7 @@ def objects(plan: Plan) -> list[o.Object]:
         *o.local_role(
             NAME,
             o.rule("coordination.k8s.io", ["leases"], ["create"]),
-            o.rule("coordination.k8s.io", ["leases"], ["get", "update"])
-            | {"resourceNames": ["cloud-controller-manager"]},
+            o.rule("coordination.k8s.io", ["leases"], ["get", "update"], "cloud-controller-manager"),
         ),
         o.namespaced("v1", "ConfigMap", NAME, data=files),
         o.namespaced("v1", "Secret", _ACCOUNT, app=NAME, stringData=account),

@@ -33,6 +33,6 @@ def objects(plan: Plan) -> list[o.Object]:
             o.rule("", ["pods/eviction"], ["create"]),
             o.rule("apps", ["daemonsets"], ["get"]),
         ),
-        *o.local_role(NAME, o.rule("apps", ["daemonsets"], ["update"]) | {"resourceNames": [NAME]}),
+        *o.local_role(NAME, o.rule("apps", ["daemonsets"], ["update"], NAME)),
         o.daemon_set(NAME, hostPID=True, hostNetwork=True, containers=[daemon]),
     ]

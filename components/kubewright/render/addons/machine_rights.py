@@ -17,10 +17,6 @@ _CERTIFICATES, _LEASES = "certificates.k8s.io", "coordination.k8s.io"
 _ADMISSION = "admissionregistration.k8s.io/v1"
 
 
-def _only(rule: o.Object, *names: str) -> o.Object:
-    return rule | {"resourceNames": list(names)}
-
-
 def _in(namespace: str, *rules: o.Object) -> list[o.Object]:
     metadata = {"name": _ROLE, "namespace": namespace}
     reference = {"apiGroup": o.RBAC, "kind": "Role", "name": _ROLE}
@@ -65,7 +61,7 @@ def objects() -> list[o.Object]:
         o.rule("policy", ["poddisruptionbudgets"], ["list"]),
         o.rule(_CERTIFICATES, ["certificatesigningrequests"], o.READ),
         o.rule(_CERTIFICATES, ["certificatesigningrequests/approval"], ["update"]),
-        _only(o.rule(_CERTIFICATES, ["signers"], ["approve"]), CLIENT_SIGNER, SERVING_SIGNER),
+        o.rule(_CERTIFICATES, ["signers"], ["approve"], CLIENT_SIGNER, SERVING_SIGNER),
     ]
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": NAME, "namespace": NAMESPACE}},
@@ -82,7 +78,7 @@ def objects() -> list[o.Object]:
         *_in(
             o.NAMESPACE,
             o.rule("", ["secrets"], ["create"]),
-            _only(o.rule(_LEASES, ["leases"], ["get"]), "kube-controller-manager"),
+            o.rule(_LEASES, ["leases"], ["get"], "kube-controller-manager"),
         ),
         *_in("default", o.rule("", ["events"], ["create"])),  # Where those of objects with no namespace go.
         *_limit(

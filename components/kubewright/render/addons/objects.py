@@ -14,8 +14,9 @@ def namespaced(api_version: str, kind: str, name: str, /, *, app: str | None = N
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
 
-def rule(group: str, resources: list[str], verbs: list[str]) -> Object:
-    return {"apiGroups": [group], "resources": resources, "verbs": verbs}
+def rule(group: str, resources: list[str], verbs: list[str], *names: str) -> Object:
+    only = {"resourceNames": list(names)} if names else {}
+    return {"apiGroups": [group], "resources": resources, "verbs": verbs} | only
 
 
 def binding(name: str, role: str, *subjects: dict[str, str]) -> Object:
