@@ -59,6 +59,7 @@ def init(
     from kubewright_cli.questions import Questions
 
     ask, file = Questions(os.isatty(0) and not yes), _new_file(stack)
+    ask.value("--kubernetes-version", kubernetes_version, "", f.Release)
     project.check()
     env = _passphrase(ask, secrets_provider)
     server = ask.value("--server", server, "vCenter's name or address", f.Word)

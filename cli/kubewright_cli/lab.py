@@ -67,7 +67,7 @@ def start(
     upstream: Upstream = False,
     source: Source = None,
 ) -> None:
-    """Build what is missing and start the lab, with no cluster in it.
+    """Build what is missing and start the lab, with no project and no cluster. `lab up` makes both.
 
     Example: kubewright lab start --kubernetes v1.37.2
     """
