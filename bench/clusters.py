@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.e2e import workloads
 from tests.e2e.stack import Stack, eventually, run, succeeded
 
-from bench import timeline
+from bench import commands, timeline
 from bench.baseline import Runbook
 from bench.results import Results
 from bench.stacks import UP, change_nothing, grow, new_stack
@@ -18,7 +18,6 @@ from kubewright_lab.vcenter import VCenter
 
 OLD, NEW = KUBERNETES_PREBUILT
 ROWS = ("create", "preloaded", "no-op", "commands", "upgrade", "add-worker", "add-worker-15")
-_COMMANDS = (["status"], ["backup"], ["backup", "list"], ["certs", "renew"], ["etcd", "defrag"])
 _LOOK_UP = "until timeout 1 nslookup -type=a kubernetes.default.svc.cluster.local; do sleep 0.2; done"
 
 
@@ -27,9 +26,8 @@ def kubewright_round(rows: Collection[str], results: Results) -> None:
         stack = _create(results, "create", template.DEFAULT)
         if "no-op" in rows:
             _no_op(stack, results)
-        for command in _COMMANDS * ("commands" in rows):
-            with results.timing(f"kubewright {' '.join(command)}"):
-                stack.kubewright(*command)
+        if "commands" in rows:
+            commands.one_round(stack, results)
         if "upgrade" in rows:
             stack.config["kubernetesVersion"] = NEW
             _update(stack, results, "upgrade")
@@ -42,7 +40,9 @@ def kubewright_round(rows: Collection[str], results: Results) -> None:
             grow(stack, 16)
             _update(stack, results, "add worker to 15")
     if "preloaded" in rows:
-        _create(results, "create preloaded", _preloaded(results.folder))
+        stack = _create(results, "create preloaded", _preloaded(results.folder))
+        with results.timing("pulumi destroy"):
+            stack.destroy()
 
 
 def runbook_round(rows: Collection[str], results: Results) -> None:
@@ -85,8 +85,9 @@ def _update(stack: Stack, results: Results, figure: str) -> None:
 def _no_op(stack: Stack, results: Results) -> None:
     nodes = stack.nodes()
     logins = sum(stack.logins(nodes).values())
-    with results.timing("no-op"):
-        change_nothing(stack)
+    for figure in ("no-op, first after a create", "no-op"):  # The first notes the order of a running cluster.
+        with results.timing(figure):
+            change_nothing(stack)
     results.add("no-op, SSH logins", sum(stack.logins(nodes).values()) - logins)
     # Beside the same cluster, whose machines take their share of the cores.
     empty = new_stack(results.folder, "empty", program="import pulumi\n")
