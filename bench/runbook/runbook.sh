@@ -52,6 +52,8 @@ install() {
 
 stage() { on "$1" stage_upgrade; }
 
+upgrade_worker() { on "$1" upgrade node; }
+
 join_worker() { on "$1" join "${JOIN[@]}"; }
 
 create() {
@@ -101,8 +103,9 @@ upgrade() {
     on "$node" upgrade node
     note "$node is upgraded"
   done
+  each upgrade_worker "${WORKERS[@]}"
+  finished "${WORKERS[@]}"
   for node in "${MASTERS[@]}" "${WORKERS[@]}"; do
-    [[ " ${MASTERS[*]} " == *" $node "* ]] || on "$node" upgrade node
     patiently drain "$node" --ignore-daemonsets --delete-emptydir-data
     on "$node" restart_kubelet
     patiently wait "node/$node" --for "jsonpath={.status.nodeInfo.kubeletVersion}=$VERSION"
