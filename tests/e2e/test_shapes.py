@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from tests.e2e.stack import ROOT, address, eventually, run, succeeded
@@ -96,6 +97,26 @@ def test_a_master_that_dies_during_an_upgrade_is_replaced(new_stack):
     stack.up()
     assert stack.healthy_members("cp2") == stack.ready_nodes() == ["cp1", "cp2", "cp3"]
     assert {node["status"]["nodeInfo"]["kubeletVersion"] for node in stack.nodes().values()} == {"v1.34.3"}
+    stack.destroy()
+
+
+@pytest.mark.slow
+def test_a_lone_master_that_loses_power_between_old_and_new_manifests_is_mended(new_stack):
+    stack = small(new_stack("between"), 11, floating=10)
+    stack.up()
+    stack.set_flag("apiServer", "event-ttl", "2h")
+    manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+    withdrawn = f"timeout 120 sh -c 'while test -e {manifest}; do sleep 0.05; done'"
+    with ThreadPoolExecutor(1) as pool:
+        update = pool.submit(stack.up_fails)
+        stack.on("cp1", f"{withdrawn}; pkill -STOP -f 'steps/control-[p]lane'")
+        stack.power("power_off", "cp1")
+        stack.power("power_on", "cp1")
+    assert "cp1/control-plane" in update.result()
+    stack.on("cp1", f"test ! -e {manifest}")
+    stack.up()
+    assert stack.ready_nodes() == ["cp1"]
+    assert "--event-ttl=2h" in stack.on("cp1", f"cat {manifest}")
     stack.destroy()
 
 
