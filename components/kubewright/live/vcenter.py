@@ -96,7 +96,7 @@ class Session:
 
     @property
     def cookie(self) -> str:
-        """With which vCenter's other services take this session for their own."""
+        """The log-in's cookie, which vCenter's other services accept too."""
         return str(self._stub.GetSessionId())
 
     def lacking(self, item: Any, privileges: Sequence[str]) -> list[str]:

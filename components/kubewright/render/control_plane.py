@@ -190,7 +190,7 @@ def cluster_job(plan: Plan, trust: Trust) -> Job:
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
         "metadata": {"name": "kube-proxy", "namespace": NAMESPACE},
-        # A node's rules stay while its proxy restarts. One at a time would take half an hour at 500 nodes.
+        # A node's rules stay while its proxy restarts. One at a time is too slow for a large cluster.
         "spec": {"template": pod, "updateStrategy": {"rollingUpdate": {"maxUnavailable": "25%"}}},
     }
     return Job(
