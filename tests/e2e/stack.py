@@ -75,6 +75,13 @@ def eventually(check, seconds=120):
         time.sleep(1)
 
 
+def without_forks(listing):
+    """A child has its parent's name until it runs a program, as keepalived's check has every second."""
+    rows = [line.split() for line in listing.splitlines()]
+    pids = {pid for _, pid, *_ in rows}
+    return "\n".join(" ".join(process) for parent, *process in rows if parent not in pids)
+
+
 class Stack:
     """`config` starts as the dev stack's keys under `kubewright:`. A change there is the next edit."""
 
@@ -285,5 +292,7 @@ class Stack:
 
     def processes(self, nodes):
         """The services and static pods that run on each node. A restart shows as a difference."""
-        names = "containerd|dockerd|etcd|keepalived|kubelet|kube-apiserver|kube-controller|kube-scheduler"
-        return {node: self.on(node, f"ps -eo pid,lstart,comm | grep -E ' ({names})$'") for node in nodes}
+        names = "containerd,dockerd,etcd,keepalived,kubelet,kube-apiserver,kube-controller,kube-scheduler"
+        return {
+            node: without_forks(self.on(node, f"ps -C {names} -o ppid=,pid=,lstart=,comm=")) for node in nodes
+        }

@@ -55,7 +55,7 @@ def test_upgrade_by_a_minor_version(stack):
     assert [image.rpartition(":")[2] for image in images if "k8s.io/kube-" in image] == ["v1.34.3"] * 14
 
     def started(node, program):
-        return float(stack.on(node, f"cut -d ' ' -f 22 /proc/$(pgrep -x {program})/stat"))
+        return float(stack.on(node, f"cut -d ' ' -f 22 /proc/$(pgrep -ox {program})/stat"))
 
     servers = max(started(name, "kube-apiserver") for name in MASTERS)
     assert servers < min(started(name, "kubelet") for name in ("w1", "w2"))

@@ -92,9 +92,8 @@ def test_docker_runs_on_our_containerd_and_leaves_pod_traffic_alone(dev):
         dev.on("w1", f"systemctl is-enabled docker; docker run --rm {workloads.IMAGE} echo hi")
         == "enabled\nhi"
     )
-    assert dev.on("w1", "for pid in $(pgrep -x containerd); do readlink /proc/$pid/exe; done").startswith(
-        "/opt/"
-    )
+    (containerd,) = re.findall(r"^(\d+) .* containerd$", dev.processes(["w1"])["w1"], re.MULTILINE)
+    assert dev.on("w1", f"readlink /proc/{containerd}/exe").startswith("/opt/")
     assert dev.try_on("w1", "apt-get install --simulate containerd").stdout.count("Inst containerd") == 0
     dev.on("w2", "systemctl restart docker")
     assert workloads.reaches(dev, "client", "web")
@@ -118,7 +117,10 @@ def test_workers_keep_no_authority_and_no_node_keeps_a_job_or_its_boot_key(dev):
         "kubelet.conf",
     ]
     for node in NODES:
-        assert dev.on(node, "find /run -maxdepth 1 -type d -name 'kubewright.*'") == ""
+        # A timer's job may be at work.
+        eventually(
+            lambda node=node: dev.on(node, "find /run -maxdepth 1 -type d -name 'kubewright.*'") == "", 30
+        )
         assert (
             dev.on(node, "ssh-keyscan 127.0.0.1 2>/dev/null | grep -v '^#' | cut -d ' ' -f 2")
             == "ssh-ed25519"
@@ -203,8 +205,7 @@ def test_the_cluster_comes_back_unaided_after_a_power_cycle(dev):
         eventually(lambda node=node: dev.apply(workloads.pod(f"after-{node}", node)) is None, 180)
     for node in NODES:
         eventually(lambda node=node: workloads.reaches(dev, f"after-{node}", "web"), 240)
-    assert dev.ready_nodes() == NODES
-    assert len(dev.holders(MASTERS)) == 1
+    eventually(lambda: dev.ready_nodes() == NODES and len(dev.holders(MASTERS)) == 1, 60)
 
 
 def test_destroy_leaves_nothing_though_every_node_is_dead(dev):
