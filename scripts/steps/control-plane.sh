@@ -15,14 +15,15 @@ install_files() {
 
 write_static_pods() {
   local manifests=("$KUBERNETES"/manifests/kube-{apiserver,controller-manager,scheduler}.yaml) file
-  mkdir withdrawn
-  # Whatever ends the step from here on, the master gets manifests back.
-  trap 'find withdrawn -type f -exec mv --no-clobber --target-directory "$KUBERNETES/manifests" {} + || true' EXIT
-  withdraw_static_pods withdrawn
+  # Whatever ends the step from here on, a power cut too, the kubelet's unit puts the old manifests back.
+  trap 'systemctl try-restart kubelet || true' EXIT
+  mkdir -p "$KUBERNETES/withdrawn"
+  withdraw_static_pods "$KUBERNETES/withdrawn"
   quietly kubeadm init phase control-plane all --config "$KUBERNETES/kubeadm.yaml" ||
     fail "kubeadm cannot write the static pods"
   trap - EXIT
   sync --data "${manifests[@]}"
+  rm -r "$KUBERNETES/withdrawn"
   describe "${manifests[@]}"
   for file in "${manifests[@]}"; do
     remember "$file" "${FOUND[$file]}"

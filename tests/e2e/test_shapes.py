@@ -101,7 +101,7 @@ def test_a_master_that_dies_during_an_upgrade_is_replaced(new_stack):
 
 
 @pytest.mark.slow
-def test_a_lone_master_that_loses_power_between_old_and_new_manifests_is_mended(new_stack):
+def test_a_lone_master_that_loses_power_between_old_and_new_manifests_comes_back_unaided(new_stack):
     stack = small(new_stack("between"), 11, floating=10)
     stack.up()
     stack.set_flag("apiServer", "event-ttl", "2h")
@@ -113,7 +113,8 @@ def test_a_lone_master_that_loses_power_between_old_and_new_manifests_is_mended(
         stack.power("power_off", "cp1")
         stack.power("power_on", "cp1")
     assert "cp1/control-plane" in update.result()
-    stack.on("cp1", f"test ! -e {manifest}")
+    eventually(lambda: stack.kubectl("get", "--raw", "/readyz") == "ok")
+    assert "--event-ttl" not in stack.on("cp1", f"cat {manifest}")
     stack.up()
     assert stack.ready_nodes() == ["cp1"]
     assert "--event-ttl=2h" in stack.on("cp1", f"cat {manifest}")

@@ -1,4 +1,8 @@
+import re
+
 import pytest
+
+from kubewright.job import static
 
 NAMES = ["kube-apiserver.yaml", "kube-controller-manager.yaml", "kube-scheduler.yaml"]
 SERVING = "HOSTNAME=cp1; is_listening() { true; }"
@@ -34,13 +38,17 @@ def test_a_holder_that_would_not_stop_keeps_its_lease(master):
     assert [" stop " in call for call in stop(master, "cp1_abc", ok=False)] == [True, True]
 
 
+def manifests(node):
+    return {file.name: file.read_text() for file in (node.root / "etc/kubernetes/manifests").iterdir()}
+
+
 def rewrite(node, kubeadm, ok=True):
     """Runs the step's own function. Each pause lets the kubelet finish with one pod."""
     node.fake("kubeadm", kubeadm)
     node.fake("sleep", 'pods=("$ROOT"/var/lib/kubelet/pods/?????*); rm -r "${pods[0]}"')
     step = "source <(sed -n '/^write_static_pods/,/^}/p' steps/control-plane.sh); write_static_pods"
     node.run(f"is_listening() {{ false; }}; {step}", "common", "certificates", "static-pods", ok=ok)
-    return {file.name: file.read_text() for file in (node.root / "etc/kubernetes/manifests").iterdir()}
+    return manifests(node)
 
 
 def test_new_manifests_come_only_when_the_kubelet_has_let_the_old_pods_go(master):
@@ -50,8 +58,21 @@ def test_new_manifests_come_only_when_the_kubelet_has_let_the_old_pods_go(master
     write = f'for name in {" ".join(NAMES)}; do echo -n new >"$ROOT/etc/kubernetes/manifests/$name"; done'
     assert rewrite(master, write) == dict.fromkeys(NAMES, "new")
     assert [call.split()[0] for call in master.calls(("sleep", "kubeadm"))] == [*["sleep"] * 3, "kubeadm"]
-    assert tenant.exists()
+    assert tenant.exists() and not (master.root / "etc/kubernetes/withdrawn").exists()
+
+
+def start_kubelet():
+    (line,) = re.findall("ExecStartPre=-/usr/bin/(.*)", static("kubelet.service"))
+    return line.replace(" /etc/", " $ROOT/etc/")
 
 
 def test_a_master_gets_its_old_manifests_back_if_kubeadm_fails(master):
+    master.fake("systemctl", f'[[ $* != "try-restart kubelet" ]] || {start_kubelet()}')
     assert rewrite(master, "exit 1", ok=False) == dict.fromkeys(NAMES, "old")
+
+
+def test_a_kubelet_that_starts_after_a_power_cut_fills_in_the_manifests_that_are_missing(master):
+    cut = f'echo -n new >"$ROOT/etc/kubernetes/manifests/{NAMES[0]}"; exit 1'
+    assert rewrite(master, cut, ok=False) == {NAMES[0]: "new"}
+    master.run(f"{start_kubelet()} || true")
+    assert manifests(master) == dict.fromkeys(NAMES, "old") | {NAMES[0]: "new"}

@@ -40,8 +40,9 @@ def _api_server(plan: Plan) -> dict[str, Any]:
         "audit-log-maxage": "30",
         "audit-log-maxbackup": "10",
         "audit-log-maxsize": "100",
-        # Otherwise open watches hold a stopping server for a minute.
+        # Otherwise open watches, or one connection that lingers, hold a stopping server for a minute.
         "shutdown-watch-termination-grace-period": "2s",
+        "shutdown-send-retry-after": "true",
     }
     if plan.spec.oidc.issuer_url:
         flags["authentication-config"] = _AUTHENTICATION

@@ -79,6 +79,10 @@
         "value": "false"
       },
       {
+        "name": "shutdown-send-retry-after",
+        "value": "true"
+      },
+      {
         "name": "shutdown-watch-termination-grace-period",
         "value": "2s"
       },
