@@ -42,7 +42,10 @@ _NEEDS, _FILLING, _INSTEAD = "What is needed", "Filling", "Instead of filling"
 
 def mirror(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a mirror to add to.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="DIR", help="A new folder, or a mirror to add to. --list needs none."),
+    ] = None,
     stack: Annotated[
         str | None,
         _option(_NEEDS, "Its file and its state. By default, the selected stack.", "--stack", "-s"),
@@ -91,6 +94,8 @@ def mirror(
     flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
     if extra := sorted(given - {"folder", mode} - _OPTIONS[mode]):
         fail(f"{flags[extra[0]]} does not go with {flags.get(mode, 'filling a mirror')}.", REFUSED)
+    if folder is None and not list_only:
+        fail("Name the mirror's folder, as in `kubewright mirror /media/mirror`.", REFUSED)
     if user is not None and mode == "fill" and source is None:
         fail("--user is for --from. Put the log-ins of upstream's registries in ~/.netrc.", REFUSED)
 
@@ -99,19 +104,19 @@ def mirror(
     from kubewright_mirror.source import Mirrors, Source
 
     with reporting():
-        if serve is not None:
+        if folder and serve is not None:
             return _serve(folder, serve, cert, key, user)
-        if verify and not given & _WHAT:
+        if folder and verify and not given & _WHAT:
             return _verify(folder, [])
         found = mirror_needs.read(stack, config_file, state)
         spec, wanted = found.spec, mirror_needs.wanted(found, kubernetes or [], image or [])
         wanted = mirror_needs.without(wanted if like_nodes else [*wanted, *pulumi.releases()], skip or [])
         if keys := ", ".join(mirror_route.gaps(spec, wanted)):
             report(f"warning: Nodes will ask upstream and not a mirror, until the stack sets {keys}.")
+        if list_only or not folder:
+            return typer.echo("\n".join(map(str, wanted)))
         if verify:
             return _verify(folder, wanted)
-        if list_only:
-            return typer.echo("\n".join(map(str, wanted)))
         if like_nodes:
             route = mirror_route.like_nodes(spec, partial(_stack_s_password, stack, config_file))
         else:

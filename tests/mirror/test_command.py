@@ -56,8 +56,8 @@ def stack_file(tmp_path):
 
 
 @pytest.fixture
-def listed(root, stack_file):
-    return lambda edits, *args: {*mirror(root, "--list", *stack_file(edits), *args).stdout.split()}
+def listed(stack_file):
+    return lambda edits, *args: {*mirror("--list", *stack_file(edits), *args).stdout.split()}
 
 
 @pytest.fixture
@@ -353,3 +353,8 @@ def test_bad_input_is_refused_before_the_folder_is_made(root, stack_file, monkey
     result = CliRunner().invoke(app, ["mirror", str(root), *arguments], catch_exceptions=False)
     assert result.exit_code and words in result.stderr and "s3cret" not in result.output
     assert not root.exists()
+
+
+@pytest.mark.parametrize("options", ["", "--verify", "--serve 127.0.0.1:0"])
+def test_only_a_list_needs_no_folder(options):
+    assert "Name the mirror's folder" in mirror(*options.split(), code=2).stderr

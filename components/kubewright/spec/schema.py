@@ -77,5 +77,6 @@ def stack_file() -> Schema:
 
 def catalogue() -> Schema:
     whole = spec()
-    items = {"items": whole["properties"]["namedMachines"]}
+    meaning = dict.fromkeys(["description", "markdownDescription"], "The machines that a pool may name.")
+    items = {"items": whole["properties"]["namedMachines"] | meaning}
     return _DIALECT | {"properties": items, "additionalProperties": False, "$defs": whole["$defs"]}
