@@ -22,6 +22,14 @@ def address(last):
     return f"10.213.0.{last}"
 
 
+# The answers that `kubewright init` needs on the lab.
+INIT_FLAGS = (
+    "--server 127.0.0.1:18443 --user lab --datacenter lab --compute-cluster compute --datastore storage "
+    f"--template debian-13 --port-group nodes --subnet {address(0)}/24 "
+    f"--gateway {address(1)} --dns-server {address(1)}"
+).split()
+
+
 def answers(host, port):
     with socket.socket() as probe:
         probe.settimeout(1)

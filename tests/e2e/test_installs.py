@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from tests.e2e.stack import ROOT, Stack, address, run, succeeded
+from tests.e2e.stack import INIT_FLAGS, ROOT, Stack, address, run, succeeded
 
 from kubewright_lab import addresses, lifecycle
 
@@ -74,16 +74,12 @@ def test_lab_up_in_an_empty_folder_and_then_ssh_and_a_support_bundle(from_wheel,
 
 def test_init_makes_a_stack_that_comes_up(from_git, lab, tmp_path, monkeypatch):
     monkeypatch.setenv("VSPHERE_PASSWORD", PASSWORD)
-    site = (
-        "--server 127.0.0.1:18443 --user lab --datacenter lab --compute-cluster compute --datastore storage"
-    )
-    network = f"--template debian-13 --port-group nodes --subnet {address(0)}/24 --gateway {address(1)}"
-    size = f"--dns-server {address(1)} --masters 1 --workers 0 --kubernetes-version v1.34.3"
+    size = ["--masters=1", "--workers=0", "--kubernetes-version=v1.34.3"]
 
     def inside(program, *args):
         return succeeded(run(["env", "-u", "PULUMI_STACK", program, *args], cwd=tmp_path))
 
-    assert "pulumi up" in inside(from_git / "bin/kubewright", "init", *f"{site} {network} {size}".split())
+    assert "pulumi up" in inside(from_git / "bin/kubewright", "init", *INIT_FLAGS, *size)
     monkeypatch.delenv("VSPHERE_PASSWORD")
     file = tmp_path / "Pulumi.prod.yaml"
     assert PASSWORD not in file.read_text()
