@@ -37,6 +37,7 @@ def kubewright_round(rows: Collection[str], results: Results) -> None:
         if "add-worker-15" in rows:
             grow(stack, 15)
             succeeded(stack.pulumi(*UP))
+            change_nothing(stack)  # It notes the new workers' order, as it has for the first five nodes.
             grow(stack, 16)
             _update(stack, results, "add worker to 15")
     if "preloaded" in rows:

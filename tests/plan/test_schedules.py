@@ -61,6 +61,18 @@ def test_each_pool_keeps_to_its_max_unavailable(random):
 
 @quick
 @given(randoms)
+def test_new_workers_join_before_another_stops_or_leaves_and_hold_up_no_idle_pool(random):
+    plan, before = graph(random)
+    joins = {Task(Phase.DONE, worker.name) for worker in plan.workers if worker.new}
+    others = [worker for worker in plan.workers if not worker.new]
+    assert joins <= before[Task(Phase.RETIRE_WORKERS)]
+    waits = any(worker.touched for worker in others)
+    for worker in others:
+        assert joins & before[Task(Phase.RECORD, worker.name)] == (joins if waits else set())
+
+
+@quick
+@given(randoms)
 def test_no_kubelet_gets_ahead_of_an_api_server_that_it_can_reach(random):
     plan, before = graph(random)
     for master in plan.masters:

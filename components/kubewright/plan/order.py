@@ -95,10 +95,12 @@ def _running(plan: Plan) -> Order:
         # Live checks need the API, which the masters' turns may have to mend first.
         built = tasks.chain(row if plan.guards(worker) else start, worker, *_BUILD)
         joined += tasks.chain(row + built, worker, *_JOIN)
-    row = row + joined
+    # New workers take the pods of drained ones. If no other changes, the engine walks the pools meanwhile.
+    if any(worker.touched and not _serves_nothing(worker) for worker in plan.workers):
+        row, joined = row + joined, []
     for lanes in pool_lanes(plan).values():
         row = [end for lane in lanes for end in _in_turn(tasks, row, lane)]
-    row = tasks.chain(row, None, Phase.ADDONS, Phase.RETIRE_WORKERS, *late)
+    row = tasks.chain(row + joined, None, Phase.ADDONS, Phase.RETIRE_WORKERS, *late)
     # Last, so that trouble with S3 holds up no other work.
     tasks.chain(_upkeep(tasks, row, plan), None, Phase.READY)
     return tasks
