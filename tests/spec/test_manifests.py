@@ -109,7 +109,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         (SECRET + "stringData: {a: 1234}", "m.yaml:1: stringData has a value that is not text"),
         (SECRET + "data: {a: hunter2}", "m.yaml:1: data has a value that is not base64"),
         (SECRET + "sops: {}", "is encrypted with SOPS"),
-        (MAP + "data:\n\xa0\xa0a: b", "m.yaml:5: is indented with no-break spaces"),
+        (MAP + "data:\n\xa0\xa0a: b", "m.yaml:5: has a no-break"),
+        (MAP + "data:\n  a:\xa0b\n  c: d", "m.yaml:5: has a no-break"),
         (MAP + MAP, "m.yaml:4: this key is there twice"),
         (MAP + "data: {{ .Values }}", "Render any template first"),
         (

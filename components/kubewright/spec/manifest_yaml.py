@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from kubewright.spec.yaml_reader import NOT_TEXT, TAG, Reader, Unreadable
+from kubewright.spec.yaml_reader import NOT_TEXT, SPECIAL_SPACE, TAG, Reader, Unreadable
 
 _DEEPEST = 150  # The schemas in CRDs nest deeply.
 _MOST_VALUES = 2_000_000
@@ -56,7 +56,7 @@ class _Reader(Reader):
         if not isinstance(node, yaml.ScalarNode):
             raise Unreadable(node.start_mark, "a key is a list or a mapping. Render any template first.")
         if node.value.startswith("\xa0"):
-            raise Unreadable(node.start_mark, "is indented with no-break spaces. Type plain ones.")
+            raise Unreadable(node.start_mark, SPECIAL_SPACE)
         return str(node.value)
 
     def _repeated(self, key: yaml.Node) -> None:

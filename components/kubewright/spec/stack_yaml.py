@@ -8,7 +8,7 @@ import yaml
 
 from kubewright.problems import Problem, Refused, shown
 from kubewright.spec.fields import Unquoted
-from kubewright.spec.yaml_reader import NOT_TEXT, TAG, Reader, Unreadable
+from kubewright.spec.yaml_reader import NOT_TEXT, SPECIAL_SPACE, TAG, Reader, Unreadable
 
 MAX_BYTES = 1024 * 1024
 _DEEPEST = 20
@@ -67,8 +67,7 @@ class _Reader(Reader):
 
     def _text(self, node: yaml.ScalarNode) -> str:
         if not node.style and re.search(r":[^\S \t\n]", node.value):
-            message = "a colon is followed by a no-break or other special space. Type a plain one."
-            raise Unreadable(node.start_mark, message)
+            raise Unreadable(node.start_mark, SPECIAL_SPACE)
         return super()._text(node)
 
     def _bare_value(self, kind: str, text: str) -> bool | int | Unquoted:

@@ -9,6 +9,7 @@ import yaml
 
 TAG = "tag:yaml.org,2002:"
 NOT_TEXT = "holds bytes that are not text. Save it as UTF-8."
+SPECIAL_SPACE = "has a no-break or other special space, where YAML needs a plain one. Type that."
 _CHARACTERS_PER_VALUE = 32  # Long text counts as several values, since an alias can repeat it.
 
 
@@ -16,6 +17,14 @@ class Unreadable(Exception):
     def __init__(self, mark: Any, message: str) -> None:
         self.line: int | None = mark and mark.line + 1
         super().__init__(message)
+
+
+def _blame_special_space(content: str | bytes, failure: Any) -> None:
+    """It looks like the space that YAML needs, and the parser notices on that line or the next."""
+    lines = (content if isinstance(content, str) else content.decode(errors="replace")).splitlines()
+    for number in range(max(failure.line - 1, 0), min(failure.line + 1, len(lines))):
+        if re.match(r"([ -]*|[^#'\"]*:)[^\S \t]", lines[number]):
+            raise Unreadable(yaml.Mark("", 0, number, 0, None, 0), SPECIAL_SPACE)
 
 
 class Reader(ABC):
@@ -34,12 +43,20 @@ class Reader(ABC):
         self._values = 0
 
     def documents(self, content: str | bytes) -> Iterator[yaml.Node]:
+        try:
+            self._limit_nesting(content)
+        except yaml.MarkedYAMLError as error:
+            _blame_special_space(content, error.problem_mark)
+            raise
+        yield from yaml.compose_all(content, self._loader)
+
+    def _limit_nesting(self, content: str | bytes) -> None:
+        """Composing recurses in C, and would crash."""
         depth = values = 0
-        for event in yaml.parse(content, self._loader):  # Composing recurses in C, and would crash.
+        for event in yaml.parse(content, self._loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             values += isinstance(event, yaml.NodeEvent)
             self._limit(event.start_mark, depth, values)
-        yield from yaml.compose_all(content, self._loader)
 
     def value(self, node: yaml.Node, depth: int = 0) -> Any:
         self._values += 1 + len(node.value) // _CHARACTERS_PER_VALUE
