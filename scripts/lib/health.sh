@@ -38,6 +38,20 @@ current_containers() {
   [[ -z $pod ]] || crictl ps --quiet --pod "$pod" "${@:2}"
 }
 
+starts_no_container() {
+  local name
+  if input_is_true master; then
+    for name in kube-{apiserver,controller-manager,scheduler}; do
+      [[ -n $(current_containers "$name" --all) ]] || return 1
+    done
+  fi
+  [[ -z $(crictl ps --quiet --state created) ]]
+}
+
+# A kubelet that stops while it starts a container leaves that half made, and its pod in a back-off or stuck.
+# The kubelet may be what is broken, so the wait ends either way.
+let_containers_start() { ! systemctl is-active --quiet kubelet || within 20 starts_no_container || true; }
+
 NEXT_LOOK=0
 
 component_is_up() {

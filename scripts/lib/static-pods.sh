@@ -26,6 +26,15 @@ stop_control_plane() {
   stop_containers apiserver && return "$status"
 }
 
+# Under cgroup v1, a start that was cut short can leave a container frozen. No signal ends that, and the kubelet
+# starts no static pod while its forerunner is there. Kubernetes itself keeps nothing frozen.
+thaw_containers() {
+  local state
+  for state in /sys/fs/cgroup/freezer/kubepods.slice/*/*/*.scope/freezer.state; do
+    { [[ $(cat "$state") != FROZEN ]] || echo THAWED >"$state"; } 2>/dev/null || true
+  done
+}
+
 # A static pod's id has 32 digits and no dash.
 kubelet_has_let_go() {
   local held=(/var/lib/kubelet/pods/????????????????????????????????/containers/kube-{apiserver,controller-manager,scheduler})

@@ -32,6 +32,7 @@ write_static_pods() {
 
 activate kubeadm "$(input version)"
 activate kubectl "$(input version)"
+thaw_containers
 DRIFTED=$(drifted | grep "^$KUBERNETES/" | grep -vE '/kubelet([.]conf|-config[.]yaml)$' || true)
 if ! cmp -s inputs/revision "$STATE/revision" || [[ -n $DRIFTED ]]; then
   rm -f "$STATE/revision"

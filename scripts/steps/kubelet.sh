@@ -3,6 +3,7 @@
 source lib/common.sh
 source lib/software.sh
 source lib/certificates.sh
+source lib/health.sh
 source lib/static-pods.sh
 source lib/boot-key.sh
 source lib/kubelet.sh
@@ -26,6 +27,7 @@ install_files() {
 }
 
 drop_boot_key
+let_containers_start
 ! input_is_true master || stop_for_another_version
 install_files
 run_kubelet false

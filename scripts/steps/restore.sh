@@ -32,6 +32,7 @@ unpack() {
 
 # The control plane's caches must not outlive the data that they were filled from.
 stop() {
+  let_containers_start
   ! systemctl is-active --quiet kubelet || systemctl stop kubelet
   stop_control_plane
   systemctl stop etcd

@@ -76,3 +76,10 @@ def test_a_kubelet_that_starts_after_a_power_cut_fills_in_the_manifests_that_are
     assert rewrite(master, cut, ok=False) == {NAMES[0]: "new"}
     master.run(f"{start_kubelet()} || true")
     assert manifests(master) == dict.fromkeys(NAMES, "old") | {NAMES[0]: "new"}
+
+
+def test_a_container_that_was_left_frozen_is_thawed(master):
+    pod = "sys/fs/cgroup/freezer/kubepods.slice/kubepods-burstable.slice/pod.slice"
+    states = [master.file(f"{pod}/{state}.scope/freezer.state", state) for state in ("FROZEN", "THAWED")]
+    master.run("thaw_containers", "common", "static-pods")
+    assert [file.read_text() for file in states] == ["THAWED\n", "THAWED"]
