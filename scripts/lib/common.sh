@@ -67,6 +67,9 @@ quietly() {
   fi
 }
 
+# twice COMMAND...: quietly, and again if it fails, as a request does that meets an election in etcd.
+twice() { quietly "$@" 2>/dev/null || { sleep 3 && quietly "$@"; }; }
+
 # describe PATH...: sets FOUND[PATH] to the mode, owner and checksum of each that is a plain file.
 declare -A FOUND
 describe() {

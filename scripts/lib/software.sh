@@ -67,8 +67,7 @@ stage_releases() { for_each_line inputs/releases stage; }
 
 pull() {
   ! crictl inspecti "$1" &>/dev/null || return 0
-  quietly crictl pull "$1" || { sleep 3 && quietly crictl pull "$1"; } ||
-    fail "cannot pull $1. Check the version, mirrors.images and its log-in, proxy and trustedCas."
+  twice crictl pull "$1" || fail "cannot pull $1. Check the version, mirrors.images and its log-in, proxy and trustedCas."
 }
 
 pull_images() { for_each_line inputs/images pull; }

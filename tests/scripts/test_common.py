@@ -99,3 +99,10 @@ def test_a_file_that_we_took_back_has_not_drifted(node):
 def test_a_file_that_is_put_right_restarts_what_runs_on_it(node, service, file, restarts):
     node.run(f"echo 2 >$ROOT/{file}; printf 1 | write $ROOT/{file}; {RUN}", "common")
     assert service() == restarts
+
+
+def test_twice_forgives_one_failure_and_shows_the_second(node):
+    node.fake("flaky", 'test -e tried || { touch tried; echo "leader changed"; exit 1; }')
+    assert node.run("twice flaky", "common") == ""
+    node.fake("broken", "echo refused; exit 1")
+    assert node.run("twice broken || exit", "common", ok=False) == "refused\n"

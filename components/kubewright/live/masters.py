@@ -1,6 +1,7 @@
 """Runs a command on whichever master is fit for it."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.live.ssh import Host, Result, Ssh
 
 _PATIENCE = 15  # Enough for etcd to elect a leader.
+_PASSING = re.compile("etcdserver: (leader changed|no leader|request timed out|too many requests)")
 
 
 class AnyMaster:
@@ -18,7 +20,14 @@ class AnyMaster:
         self._chosen: Host | None = None
 
     async def run(self, argv: Sequence[str], stdin: str = "", seconds: float = 60) -> Result:
-        """A command that fails because its master does is run again on another, so it must bear that."""
+        """A command is run again if its master fails or etcd elects a leader, so it must bear that."""
+        async for _ in attempts(_PATIENCE, pause=1):
+            result = await self._run(argv, stdin, seconds)
+            if result.ok or not _PASSING.search(result.stderr):
+                break
+        return result
+
+    async def _run(self, argv: Sequence[str], stdin: str, seconds: float) -> Result:
         for _ in range(len(self._hosts) + 1):
             host = self._chosen or await self.choose()
             with suppress(Unreachable):
