@@ -90,6 +90,7 @@ def test_resize(stack):
     assert stack.healthy_members("cp1") == MASTERS
 
 
+@pytest.mark.slow
 def test_labels_and_taints_follow_the_config_and_leave_others_alone(stack):
     stack.kubectl("label", "node", "w2", "theirs=yes")
     stack.kubectl("taint", "node", "w2", "theirs:PreferNoSchedule")
@@ -242,6 +243,7 @@ def test_a_vm_that_holds_a_foreign_disk_keeps_it_and_is_not_deleted(stack):
     assert not stack.nodes()["w4"]["spec"].get("unschedulable")
 
 
+@pytest.mark.slow
 def test_removing_a_pool_and_an_addon(stack):
     del stack.pools["batch"], stack.config["addons"]
     assert "w4 will be drained and deleted" in stack.up()

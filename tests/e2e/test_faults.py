@@ -17,9 +17,9 @@ pytestmark = pytest.mark.e2e
 SEED = int(os.environ.get("FAULT_SEED", "1000"))
 IN_CI = [
     ("create", "kill@machine", "corrupt"),
-    ("rebuild_master", "kill@machine", "power_cut"),
 ]
 SLOW = [
+    ("rebuild_master", "kill@machine", "power_cut"),
     ("upgrade", "mirror_down", "full_disk", "kill", "partition"),
     ("rename_worker", "kill@machine", "taken_back"),
     ("rebuild_master", "kill@machine", "taken_back"),

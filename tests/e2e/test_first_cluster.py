@@ -196,6 +196,7 @@ def test_the_api_answers_within_ten_seconds_of_losing_the_master_that_holds_its_
     assert not writer.lost(dev)
 
 
+@pytest.mark.slow
 def test_the_cluster_comes_back_unaided_after_a_power_cycle(dev):
     dev.power("power_off", *NODES)
     dev.power("power_on", *NODES)

@@ -52,6 +52,7 @@ def test_status_of_a_sound_cluster(stack):
     assert len(json.loads(stack.kubewright("certs", "--json"))) == 4 + 3 * 12 + 2
 
 
+@pytest.mark.slow
 def test_repair_puts_files_and_services_right(stack):
     files = ["/etc/etcd/etcd.conf", "/etc/kubernetes/manifests/kube-scheduler.yaml"]
     written, others = stack.on("cp2", f"cat {' '.join(files)}"), services(stack, ["cp1", "cp3"])
