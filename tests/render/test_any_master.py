@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from kubewright.live import failure, masters
+from kubewright.live import masters
 from kubewright.live.failure import Failure
 from kubewright.live.ssh import Host, Result
 
@@ -24,17 +24,17 @@ def output(*results):
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(masters, "attempts", lambda seconds, pause: failure.attempts(seconds, 0))
+    monkeypatch.setattr(masters, "_PAUSE", 0)
 
 
-def test_an_election_in_etcd_is_ridden_out():
+def test_an_election_in_etcd_is_ridden_out_however_long_each_try_takes(monkeypatch):
+    monkeypatch.setattr(masters, "_PATIENCE", 0)
     assert output(ELECTION, TIMEOUT, DONE) == "done"
 
 
-def test_one_that_does_not_end_is_named(monkeypatch):
-    monkeypatch.setattr(masters, "_PATIENCE", 0)
+def test_one_that_does_not_end_is_named():
     with pytest.raises(Failure, match="leader changed"):
-        output(ELECTION, DONE)
+        output(*[ELECTION] * 6, DONE)
 
 
 def test_a_refusal_is_final():

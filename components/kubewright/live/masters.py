@@ -9,6 +9,7 @@ from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.live.ssh import Host, Result, Ssh
 
 _PATIENCE = 15  # Enough for etcd to elect a leader.
+_RETRIES, _PAUSE = 5, 2  # Counted and not timed: on a busy master, one try can outlast any short deadline.
 _PASSING = re.compile("etcdserver: (leader changed|no leader|request timed out|too many requests)")
 
 
@@ -21,11 +22,12 @@ class AnyMaster:
 
     async def run(self, argv: Sequence[str], stdin: str = "", seconds: float = 60) -> Result:
         """A command is run again if its master fails or etcd elects a leader, so it must bear that."""
-        async for _ in attempts(_PATIENCE, pause=1):
+        for _ in range(_RETRIES):
             result = await self._run(argv, stdin, seconds)
             if result.ok or not _PASSING.search(result.stderr):
-                break
-        return result
+                return result
+            await asyncio.sleep(_PAUSE)
+        return await self._run(argv, stdin, seconds)
 
     async def _run(self, argv: Sequence[str], stdin: str, seconds: float) -> Result:
         for _ in range(len(self._hosts) + 1):
