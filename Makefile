@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+apt = { apt-get update -qq && apt-get install -qq -y $(1); }
 
 # Container images often set this, and each run of Pulumi would then compile its SDKs anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,7 +29,8 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	find scripts lab bench -name '*.sh' -exec $(BIN)/shellcheck .ci/run {} +
+	command -v shellcheck >/dev/null || $(call apt,shellcheck)
+	find scripts lab bench -name '*.sh' -exec shellcheck .ci/run {} +
 
 install: .venv/installed
 
@@ -38,7 +40,7 @@ install: .venv/installed
 
 # Debian and Ubuntu keep part of Python's venv module in a package of its own.
 $(BIN)/uv:
-	$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update -qq && apt-get install -qq -y python3-venv; }
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call apt,python3-venv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 

@@ -19,7 +19,7 @@ configure_firewalld() {
 # Each rule is noted before it is added and until it is deleted, so that a step cut short leaves none behind.
 configure_ufw() {
   local rule words
-  { cat inputs/ufw-rules && cat "$UFW_RULES" 2>/dev/null || true; } | sort -u >rules
+  { cat inputs/ufw-rules && { cat "$UFW_RULES" 2>/dev/null || true; }; } | sort -u >rules
   write "$UFW_RULES" <rules
   while read -ra words; do
     quietly ufw "${words[@]}" comment kubewright

@@ -3,6 +3,7 @@
 
 answers() { curl --fail --silent --max-time 4 --output /dev/null "$@"; }
 
+# shellcheck disable=SC2120 # Other files pass an address.
 api_is_ready() { answers --cacert /etc/kubernetes/pki/ca.crt "https://${1:-127.0.0.1:6443}/readyz"; }
 
 etcd_is_healthy() { kubewright-etcdctl endpoint health &>/dev/null; }
