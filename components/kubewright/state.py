@@ -94,6 +94,7 @@ class State:
             ready=ready and r.ClusterRecord.model_validate(ready),
             founded=self._stashed(Task(Phase.FOUNDED)) is not None,
             nodes={name: self._node(name) for name in names},
+            folders=frozenset(each["path"].rpartition("/")[0] or None for each in self.folders().values()),
         )
 
     def _of(self, task: Task) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The stack's side: its keys, what it hands over, and how it lives beside Machines."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from tests.controller import samples
@@ -111,6 +112,35 @@ def test_an_update_that_would_harm_a_machine_is_refused(wanted, there, complaint
     assert machine_controller.is_at_stake(planned)
     assert complaint in str(*machines.objections(planned, [there]))
     assert list(machines.objections(planned, [])) == []
+
+
+def in_folders(masters, workers):
+    return config({"controlPlane.placement.folder": masters, "workerPools.general.placement.folder": workers})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "refused"),
+    [
+        ((None, None), ("a", "a"), False),
+        (("a", "b"), ("c", "b"), False),
+        (("a", "a"), ("a", "b"), False),
+        (("a", "b"), ("a", "a"), False),
+        ((None, None), ("a", None), True),
+        (("a", "b"), ("b", "b"), True),
+        (("a", "b"), ("b", "a"), True),
+        (("a", "b"), ("d", "c"), True),
+    ],
+)
+def test_the_masters_leave_no_machine_behind_in_their_folder(before, after, refused):
+    planned = configs.planned(in_folders(*after), configs.built(in_folders(*before)))
+    assert machine_controller.is_at_stake(planned) == refused
+    assert len(list(machines.objections(planned, [found()]))) == refused
+    assert list(machines.objections(planned, [found("web", "MachinePool")])) == []
+
+
+def test_an_update_that_failed_once_the_folder_had_moved_can_go_on():
+    half = replace(configs.built(in_folders("a", "a")), folders=frozenset("b"))
+    assert not machine_controller.is_at_stake(configs.planned(in_folders("b", "b"), half))
 
 
 def test_a_machine_that_was_refused_a_name_holds_up_no_rebuild():

@@ -10,6 +10,7 @@ from tests.program.test_running import hooked, tampered
 from tests.support.configs import config, edited, nodes
 
 from kubewright.resources.machines import Machines
+from kubewright.state import State
 
 FOLDER = "vsphere:index/folder:Folder"
 RULE = "vsphere:index/computeClusterVmAntiAffinityRule:ComputeClusterVmAntiAffinityRule"
@@ -193,6 +194,12 @@ def test_a_folder_that_is_left_moves_and_one_that_is_used_stays(plain):
     moved = small({"placement.folder": "a/b", f"{PLACE}.folder": "data"}, after=split)
     assert folders(moved) == {"k8s/folder.1": f"a/b/{own}", "k8s/folder.2": f"data/{own}"}
     assert folders(small({"placement.folder": "data"}, after=moved)) == {"k8s/folder.2": f"data/{own}"}
+
+
+def test_the_state_tells_where_the_folders_are():
+    made = small({f"{PLACE}.folder": "a/b"})
+    resources = {urn: {"type": r.request.type, "outputs": r.outputs} for urn, r in made.by_urn.items()}
+    assert State("k8s", resources).deployed().folders == {None, "a/b"}
 
 
 def test_other_tools_tags_stay_when_ours_change():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kubewright.live.api import Api
 from kubewright.live.failure import Failure, Unreachable, attempts
-from kubewright.plan.machine_controller import is_at_stake, keys_to_await
+from kubewright.plan.machine_controller import is_at_stake, keys_to_await, leaves_folder
 from kubewright.plan.model import Plan
 from kubewright.plan.words import listed
 from kubewright.problems import Problem
@@ -27,10 +27,16 @@ def objections(plan: Plan, objects: list[Object]) -> Iterator[Problem]:
                 "Run `kubectl delete machinepools,machines --all` first.",
             )
         return
-    for item in objects:
+    machines = [item for item in objects if item["kind"] == "Machine"]
+    if machines and leaves_folder(plan):
+        yield Problem(
+            "controlPlane.placement.folder",
+            f"the masters would leave the folder of {listed([m['metadata']['name'] for m in machines])}, "
+            "and the controller could no longer delete those Machines. Delete them first, "
+            "or move the masters along with every node of their folder, and no other.",
+        )
+    for item in machines:
         name, status = item["metadata"]["name"], item.get("status", {})
-        if item["kind"] != "Machine":
-            continue
         for node in plan.changes.values():
             # One that waits could claim its name at any moment, unless the stack had it first.
             if node.name == name and (status.get("vmName") or not node.deployed):

@@ -20,6 +20,18 @@ def keys_to_await(plan: Plan) -> dict[str, int] | None:
     return keys if (keys := keys_of_machines(was.keys)) != keys_of_machines(plan.cluster.keys) else None
 
 
+def leaves_folder(plan: Plan) -> bool:
+    """Whether the masters may go without their folder, which holds the Machines.
+
+    If one folder is given up and one is needed, it is moved with all that it holds.
+    """
+    home = plan.masters[0].wanted.location.folder
+    had, wanted = plan.deployed.folders, plan.folders
+    homes = {record.location.folder for record in plan.deployed.may_be_running if record.pool is None}
+    left = (homes & had) - {home}
+    return bool(left) and not (had - wanted == left and wanted - had == {home})
+
+
 def is_at_stake(plan: Plan) -> bool:
     """Whether the update could collide with a Machine, or leave one behind."""
     begun, ready = plan.deployed.begun, plan.deployed.ready
@@ -29,4 +41,5 @@ def is_at_stake(plan: Plan) -> bool:
     if ADDON not in plan.cluster.addons:
         return True
     joins = any(node.new or (node.rebuilt and not node.master) for node in plan.changes.values())
-    return not plan.recovering and (joins or minor(begun.kubernetes) != minor(plan.cluster.kubernetes))
+    upgrades = minor(begun.kubernetes) != minor(plan.cluster.kubernetes)
+    return not plan.recovering and (joins or upgrades or leaves_folder(plan))

@@ -54,6 +54,11 @@ class Plan:
         return [change for change in self.changes.values() if not change.master]
 
     @property
+    def folders(self) -> frozenset[str | None]:
+        """Those that are to hold one of the cluster's own."""
+        return frozenset(change.wanted.location.folder for change in self.changes.values())
+
+    @property
     def has_work(self) -> bool:
         return self.cluster != self.deployed.ready
 

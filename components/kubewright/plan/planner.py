@@ -108,4 +108,4 @@ def outcome(applied: Plan) -> Deployed:
         )
         for name, change in applied.changes.items()
     }
-    return Deployed(begun=applied.cluster, ready=applied.cluster, founded=True, nodes=nodes)
+    return Deployed(applied.cluster, applied.cluster, founded=True, nodes=nodes, folders=applied.folders)

@@ -273,6 +273,7 @@ class Deployed:
     ready: ClusterRecord | None = None
     founded: bool = False
     nodes: dict[str, DeployedNode] = field(default_factory=dict)
+    folders: frozenset[str | None] = frozenset()  # that hold one of the cluster's own
 
     @property
     def may_be_running(self) -> list[NodeRecord]:
