@@ -31,7 +31,13 @@ def inventory():
 
 @pytest.fixture(scope="module")
 def before(lab):
-    return inventory()
+    """What vCenter holds without the cluster. That includes a folder to move it to."""
+    with VCenter() as vcenter:
+        top = vcenter.service.content.searchIndex.FindByInventoryPath("lab/vm")
+        top.CreateFolder("teams")
+    yield inventory()
+    with VCenter() as vcenter:
+        vcenter.service.content.searchIndex.FindByInventoryPath("lab/vm/teams").Destroy()
 
 
 @pytest.fixture(scope="module")
@@ -244,6 +250,19 @@ def test_a_restore_keeps_the_machines_of_its_snapshot(stack):
     change(stack, "machine", "m1", labels={"restored": "yes"})
     settled(stack, "machine", "m1")
     assert (vms(stack)["m1"].moid, stack.nodes()["m1"]["metadata"]["uid"]) == (moid, uid)
+
+
+@slow
+def test_machines_move_with_the_masters_folder_and_are_not_left_in_it(stack):
+    was = vms(stack)["m1"]
+    stack.masters["placement"] = {"folder": "teams"}
+    stack.pools["general"]["nodes"] = {"w1": address(21)}
+    assert "the masters would leave the folder of m1" in stack.refused()
+    stack.shrink().up()
+    stack.kubectl("rollout", "status", *NAMESPACE, "deployment/machine-controller", "--timeout=120s")
+    change(stack, "machine", "m1", diskGib=70)
+    settled(stack, "machine", "m1")
+    assert (vms(stack)["m1"].moid, vms(stack)["m1"].folder) == (was.moid, f"teams/{was.folder}")
 
 
 @slow
