@@ -95,13 +95,13 @@ def refusing() -> Iterator[None]:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Prints what is no fault of ours without a traceback."""
-    from kubewright.live.failure import Failure
+    from kubewright.live.failure import BadInput, Failure
 
     try:
         with refusing():
             yield
     except Failure as failure:
-        fail(str(failure))
+        fail(str(failure), REFUSED if isinstance(failure, BadInput) else FAILED)
     except OSError as error:
         fail(f"{error.filename or 'file'}: {error.strerror}.")
 

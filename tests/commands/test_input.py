@@ -12,6 +12,7 @@ from cryptography import x509
 from typer.testing import CliRunner
 
 from kubewright.live import facts
+from kubewright.operations import backups, restore
 from kubewright.operations.stack import Stack
 from kubewright_cli.main import app
 
@@ -88,6 +89,49 @@ def test_a_kubeconfig_is_for_one_person_and_a_short_while(export, calls):
     assert (
         timedelta(minutes=89) < certificate.not_valid_after_utc - datetime.now(UTC) <= timedelta(minutes=90)
     )
+
+
+@pytest.fixture
+def masters_hold_nothing(monkeypatch):
+    """Returns the places that cannot be asked, for a test to add to."""
+    gaps = []
+
+    async def survey(*_):
+        return {}, {}
+
+    async def listed(_):
+        return [], gaps
+
+    async def stage(*_, **__):
+        return ""
+
+    monkeypatch.setattr(restore, "survey", survey)
+    monkeypatch.setattr(backups, "listed", listed)
+    monkeypatch.setattr(restore.Restore, "_stage", stage)
+    return gaps
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["status", "--cluster", "other"], "has the clusters k8s"),
+        (["ssh", "w9"], "No VM is called"),
+        (["repair", "w9"], "There is no node w9"),
+        (["restore", "absent.db"], "is no file"),
+        (["restore", "export"], "no snapshot of etcd"),
+    ],
+)
+def test_a_name_that_fits_nothing_is_refused_input(masters_hold_nothing, args, cause):
+    result = kubewright(*args)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_a_snapshot_that_may_be_in_a_silent_place_is_a_failure(masters_hold_nothing):
+    masters_hold_nothing.append("S3 does not answer.")
+    result = kubewright("restore", "absent.db")
+    assert result.exit_code == 1
+    assert "S3 does not answer." in result.stderr
 
 
 @pytest.mark.parametrize(

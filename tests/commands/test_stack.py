@@ -8,7 +8,7 @@ from tests.program.engine import run
 from tests.support.configs import S3, config
 
 from kubewright.live.failure import Failure
-from kubewright.operations.backups import verify
+from kubewright.operations.backups import is_whole
 from kubewright.operations.stack import Stack
 
 PAGES = bytes(range(256)) * 16 * 300  # More than is read at once.
@@ -40,7 +40,7 @@ def test_one_of_two_clusters_must_be_chosen():
 
 def test_a_whole_snapshot_passes(tmp_path):
     (file := tmp_path / "prod.db").write_bytes(WHOLE)
-    verify(file)
+    assert is_whole(file)
 
 
 @pytest.mark.parametrize(
@@ -50,5 +50,4 @@ def test_a_whole_snapshot_passes(tmp_path):
 )
 def test_a_damaged_snapshot_is_refused(tmp_path, content):
     (file := tmp_path / "prod.db").write_bytes(content)
-    with pytest.raises(Failure, match="is damaged"):
-        verify(file)
+    assert not is_whole(file)

@@ -9,6 +9,10 @@ class Failure(Exception):
     """Its text is all that the operator needs."""
 
 
+class BadInput(Failure):
+    """What the operator named is wrong, and nothing was changed."""
+
+
 class Unreachable(Failure):
     """No answer, which says nothing about what is there."""
 

@@ -81,20 +81,20 @@ async def _download(chunks: AsyncIterator[bytes], target: Path) -> None:
                 file.write(chunk)
             file.flush()
             os.fsync(file)
-        verify(draft)
+        if not is_whole(draft):
+            raise Failure(f"The snapshot arrived damaged, and {target} was not written. Run this again.")
         draft.rename(target)
 
 
-def verify(path: Path) -> None:
+def is_whole(path: Path) -> bool:
     """A snapshot is a database of whole pages, and then its checksum."""
     size, digest = path.stat().st_size, hashlib.sha256()
+    if size % 512 != _CHECKSUM:
+        return False
     with path.open("rb") as file:
-        if size % 512 == _CHECKSUM:
-            while chunk := file.read(min(_CHUNK, size - _CHECKSUM - file.tell())):
-                digest.update(chunk)
-            if file.read() == digest.digest():
-                return
-    raise Failure(f"{path} is damaged, or no snapshot of etcd. Choose another.")
+        while chunk := file.read(min(_CHUNK, size - _CHECKSUM - file.tell())):
+            digest.update(chunk)
+        return file.read() == digest.digest()
 
 
 async def read(path: Path) -> AsyncIterator[bytes]:

@@ -3,7 +3,7 @@
 import secrets
 
 from kubewright.live.facts import survey
-from kubewright.live.failure import Failure
+from kubewright.live.failure import BadInput, Failure
 from kubewright.live.making_room import make_room
 from kubewright.live.master_lock import MasterLock
 from kubewright.live.settling import healthy, settle
@@ -20,7 +20,7 @@ async def repair(stack: Stack, name: str, report: Report) -> None:
     """A service restarts only if it was stopped or its files had changed, but for the kubelet."""
     site, plan = stack.site(), stack.plan
     if not (node := plan.changes.get(name)):
-        raise Failure(f"There is no node {name}. `kubewright status` lists them.")
+        raise BadInput(f"There is no node {name}. `kubewright status` lists them.")
     if node.visited:
         raise Failure(
             f"The last update did not finish on {name}. `pulumi up` goes on with it, and repairs it."

@@ -12,7 +12,7 @@ from kubewright.job import Job
 from kubewright.live.backups import INCOMING, LOCAL_ONLY, send
 from kubewright.live.concurrency import each
 from kubewright.live.facts import Facts, survey
-from kubewright.live.failure import Failure
+from kubewright.live.failure import BadInput, Failure
 from kubewright.live.master_lock import MasterLock
 from kubewright.live.ssh import Host
 from kubewright.operations import backups
@@ -105,13 +105,15 @@ class Restore:
     async def _deliver(self, snapshot: str, to: Host) -> None:
         site = self._site
         if (file := Path(snapshot)).is_file():
-            backups.verify(file)
+            if not backups.is_whole(file):
+                raise BadInput(f"{file} is damaged, or no snapshot of etcd. Choose another.")
             await self._need_room(file.stat().st_size)
             await site.ssh.write(to, INCOMING, backups.read(file))
             return
         known, gaps = await backups.listed(site)
         if not (found := next((item for item in known if item.name == snapshot), None)):
-            raise Failure(" ".join([f"{snapshot} is no file, and not in `kubewright backup list`.", *gaps]))
+            unknown = f"{snapshot} is no file, and not in `kubewright backup list`."
+            raise Failure(" ".join([unknown, *gaps])) if gaps else BadInput(unknown)
         await self._need_room(found.size or 0)
         if found.holder:
             await send(site, found, to)

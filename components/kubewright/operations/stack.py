@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from kubewright.live.failure import Failure
+from kubewright.live.failure import BadInput, Failure
 from kubewright.live.site import Site
 from kubewright.plan.planner import drafted
 from kubewright.plan.records import Deployed
@@ -48,13 +48,10 @@ class Stack:
     def __init__(self, export: str, cluster: str | None = None) -> None:
         """`cluster` is the component's name, and is needed only where a stack has several."""
         self._resources = resources_in(export)
-        names = _clusters_in(self._resources)
+        if not (names := _clusters_in(self._resources)):
+            raise Failure("This stack has no cluster. Run `pulumi up`, or choose another with --stack.")
         if len(matches := [name for name in names if cluster in (None, name)]) != 1:
-            raise Failure(
-                f"This stack has the clusters {', '.join(names)}. Choose one with --cluster."
-                if names
-                else "This stack has no cluster. Run `pulumi up`, or choose another with --stack."
-            )
+            raise BadInput(f"This stack has the clusters {', '.join(names)}. Choose one with --cluster.")
         self.name = matches[0]
         self.state = State(self.name, self._resources)
         self.deployed = self.state.deployed()
