@@ -36,7 +36,7 @@ def test_our_own_login_is_that_of_the_provider_in_use(connected_stack, simulator
     ]
 
 
-def test_lookups(connected_stack):
+def test_lookups(connected_stack, simulator):
     stack = connected_stack("lookups")
     stack.up(None)
     found = stack.state[f"contract-{stack.name}"]
@@ -50,6 +50,8 @@ def test_lookups(connected_stack):
         "vappTransports": [],
     }
     assert found["scanned"] == ["mixed", 1]
+    assert simulator.vcenter.path_of(simulator.vcenter.object(vim.Folder, found["top"])) == "/lab/vm"
+    assert "cannot locate folder: folder '/lab/vm/nowhere' not found" in found["folder"]
     assert "error fetching datacenter: datacenter 'nowhere' not found" in found["datacenter"]
     assert "error loading cluster: cluster 'nowhere' not found" in found["compute_cluster"]
     assert "error fetching datastore: datastore 'nowhere' not found" in found["datastore"]

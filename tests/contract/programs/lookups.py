@@ -21,9 +21,17 @@ pulumi.export(
         "vappTransports": template.vapp_transports,
     },
 )
+pulumi.export("top", vsphere.get_folder("/lab/vm").id)
 
-for kind in ("datacenter", "compute_cluster", "datastore", "network", "virtual_machine"):
+missing = {
+    "datacenter": {"name": "nowhere"},
+    "folder": {"path": "/lab/vm/nowhere"},
+    **dict.fromkeys(
+        ["compute_cluster", "datastore", "network", "virtual_machine"], {"name": "nowhere"} | inside
+    ),
+}
+for kind, arguments in missing.items():
     try:
-        getattr(vsphere, f"get_{kind}")(name="nowhere", **({} if kind == "datacenter" else inside))
+        getattr(vsphere, f"get_{kind}")(**arguments)
     except Exception as error:
         pulumi.export(kind, str(error))

@@ -52,6 +52,13 @@ def _network(vcenter: VCenter, arguments: Properties) -> Properties:
     return {"id": network._moId, "type": network._wsdlName}
 
 
+def _folder_at(vcenter: VCenter, arguments: Properties) -> Properties:
+    if not arguments["path"].startswith("/"):
+        raise UnimplementedError("a folder's relative path")
+    with failing_as("cannot locate folder"):
+        return {"id": vcenter.find(vim.Folder, "folder", arguments["path"], vcenter.root)._moId}
+
+
 def _virtual_machine(vcenter: VCenter, arguments: Properties) -> Properties:
     with failing_as("error fetching virtual machine"):
         if "uuid" in arguments:
@@ -81,5 +88,6 @@ LOOKUPS = {
     "getComputeCluster": (IN_DATACENTER, _compute_cluster),
     "getDatastore": (IN_DATACENTER, _datastore),
     "getNetwork": (IN_DATACENTER, _network),
+    "getFolder": ({"path": Field(str, required=True)}, _folder_at),
     "getVirtualMachine": (VM_SEARCH, _virtual_machine),
 }
