@@ -136,7 +136,9 @@ def test_a_machine_becomes_a_ready_node(stack):
     assert (vms(stack)["m1"].cpus, vms(stack)["m1"].folder) == (2, stack.machines()["cp1"].folder)
 
     master, node = stack.nodes().values()
-    assert (node["metadata"]["labels"]["team"], node["spec"]["taints"][0]["key"]) == ("a", "a")
+    assert node["metadata"]["labels"]["team"] == "a"
+    # Kubernetes takes its own taint off only some time after the Node is Ready.
+    assert {"key": "a", "value": "b", "effect": "NoSchedule"} in node["spec"]["taints"]
     ours = [
         {key for key in n["metadata"]["annotations"] if key.startswith("kubewright.io/")}
         for n in (master, node)
