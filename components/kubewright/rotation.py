@@ -32,7 +32,7 @@ def accepted(count: int) -> list[int]:
 
 
 def under_way(progress: Progress) -> list[str]:
-    return [kind for kind, count in progress.items() if count % len(PHASES)]
+    return sorted(kind for kind, count in progress.items() if count % len(PHASES))
 
 
 def advanced(progress: Progress, kinds: Collection[str]) -> dict[str, int]:
@@ -41,7 +41,8 @@ def advanced(progress: Progress, kinds: Collection[str]) -> dict[str, int]:
 
 def moved(before: Progress, after: Progress) -> dict[str, int]:
     """Each kind that an update advances, with the number of its phase, from 1."""
-    return {kind: (count - 1) % len(PHASES) + 1 for kind, count in after.items() if count != before.get(kind)}
+    kinds = sorted(kind for kind in after if after[kind] != before.get(kind))
+    return {kind: (after[kind] - 1) % len(PHASES) + 1 for kind in kinds}
 
 
 def dropped(before: Progress, after: Progress) -> list[str]:

@@ -142,3 +142,8 @@ def test_a_damaged_trust_json_is_refused_without_showing_a_key(trust, tmp_path, 
         f"{file}: is damaged, or no cluster's trust. Name the trust.json of a backup, as restic restored it."
     ]
     assert raised.value.__context__ is None, "a traceback would show the keys"
+
+
+def test_keys_are_named_in_one_order_however_the_state_lists_them():
+    stored = {"ssh": 1, "ca": 1, "secrets": 1}
+    assert rotation.under_way(stored) == [*rotation.moved({}, stored)] == ["ca", "secrets", "ssh"]
