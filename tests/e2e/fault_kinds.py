@@ -38,6 +38,8 @@ def partition(stack, node):
 @contextmanager
 def full_disk(stack, node):
     guest = _booted(stack, node)
+    # A failed first boot takes a rebuild, and has a scenario of its own.
+    stack.try_on(node, "cloud-init status --wait")
     write = ["dd", "if=/dev/zero", "of=/var/tmp/more", "bs=1M", "count=64"]
     try:
         disks.fill(guest.folder)

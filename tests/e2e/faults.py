@@ -12,7 +12,7 @@ from tests.e2e.fault_kinds import ON_A_NODE, ON_THE_MIRROR, wait_until_back
 from tests.e2e.fault_operations import ON_NODE, OPERATIONS
 from tests.e2e.fault_table import Row
 from tests.e2e.probe import Writer
-from tests.e2e.stack import eventually, run, succeeded
+from tests.e2e.stack import eventually, succeeded
 
 from kubewright_lab.vcenter import VCenter
 
@@ -132,7 +132,7 @@ class FaultRun:
         assert named and self._row, f"no way out in {attempt.log}\n{output[-4000:]}"
         self._note(["pulumi", named[0]])
         if named[0] == "cancel":
-            succeeded(run(["pulumi", "cancel", "--yes", "--stack", stack.name], cwd=stack.project))
+            stack.cancel()
         else:
             stack.refresh()
         return named[0]

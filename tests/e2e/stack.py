@@ -217,6 +217,9 @@ class Stack:
     def refresh(self):
         succeeded(self.pulumi("refresh", "--yes", "--skip-preview"))
 
+    def cancel(self):
+        succeeded(run(["pulumi", "cancel", "--yes", "--stack", self.name], cwd=self.project))
+
     def destroy(self):
         succeeded(self.pulumi("destroy", "--yes", "--skip-preview"))
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from tests.e2e.attempt import Attempt
-from tests.e2e.stack import address, run, succeeded
+from tests.e2e.stack import address, succeeded
 
 from kubewright_lab.vcenter import VCenter
 
@@ -40,7 +40,7 @@ def test_a_destroy_after_a_killed_update_with_the_master_dead(stack):
     stack.pools["general"]["nodes"] = {"w1": address(21)}
     with Attempt(stack, ["pulumi", "up"]) as attempt:
         assert attempt.wait(until=lambda: "w1" in stack.machines()), attempt.output
-    succeeded(run(["pulumi", "cancel", "--yes", "--stack", stack.name]))
+    stack.cancel()
     resources = json.loads(stack.stack_command("export"))["deployment"]["resources"]
     assert not any(resource["urn"].endswith("w1/machine") for resource in resources)
     stack.power("power_off", "cp1")

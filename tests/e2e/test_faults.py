@@ -5,8 +5,10 @@ import os
 import re
 
 import pytest
+from tests.e2e.attempt import Attempt
+from tests.e2e.fault_kinds import ON_THE_MIRROR
 from tests.e2e.fault_operations import OLD
-from tests.e2e.faults import FaultRun, assert_whole
+from tests.e2e.faults import UP, FaultRun, assert_whole
 from tests.e2e.stack import Stack, address, run, succeeded
 
 from kubewright_lab import disks, lifecycle
@@ -87,6 +89,23 @@ def test_up_converges_after(site, seed, operation, faults):
     stack = site.take(operation)
     FaultRun(stack, seed, operation, faults).run()
     site.stack = stack
+
+
+@pytest.mark.slow
+def test_a_vm_that_never_lets_anyone_in_is_named_and_can_be_rebuilt(site):
+    stack = site.take("rebuild_worker")
+    nodes = stack.pools["general"]["nodes"]
+    nodes["mute"] = address(99)
+    with ON_THE_MIRROR["mirror_down"](stack, "files"):
+        stack.up_fails()
+    stack.on("mute", "rm /etc/ssh/ssh_host_* && systemctl stop ssh")
+    with Attempt(stack, UP) as attempt:
+        assert attempt.wait(60, until=lambda: "raise its generation to rebuild it" in attempt.output)
+    assert f"mute ({address(99)}) does not answer over SSH" in attempt.output
+    stack.cancel()
+    nodes["mute"] = {"address": address(99), "generation": 2}
+    stack.up()
+    assert_whole(stack)
 
 
 def import_state(stack, state, keep):

@@ -46,6 +46,12 @@ def test_founding_checks_only_what_it_has_built(founded):
     assert hooked(founded) == {"founded", "serving", "ready", *done}
 
 
+def test_an_update_first_looks_in_on_a_vm_that_was_never_set_up(small):
+    assert "begin" not in hooked(run(SMALL, after=tampered(small, drop="k8s/ready")))
+    stopped = tampered(tampered(small, drop="k8s/ready"), drop="k8s/w1/install")
+    assert "begin" in hooked(run(SMALL, after=stopped))
+
+
 def test_a_second_run_changes_nothing_and_has_no_hook(founded):
     second = edit(founded, {})
     assert differences(founded, second) == set()

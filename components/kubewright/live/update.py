@@ -30,6 +30,7 @@ class Update:
     async def check(self) -> None:
         """Stops an update before anything is recorded, so that it can simply be taken back."""
         plan = self._plan
+        await asyncio.gather(*map(self._look_in_on, plan.left_blank))
         if plan.changes_members and (reason := quorum.first_objection(plan, await self._members())):
             raise Failure(reason)
         if inside.drops_csi(plan):
@@ -129,6 +130,18 @@ class Update:
             await self._site.ssh.job(self._site.host(node), software.stage_job(self._plan, node))
         except Unreachable as error:
             self._warn(f"{error}. The update will stop at this node unless it is back by then.")
+
+    async def _look_in_on(self, name: str) -> None:
+        """It may be booting still, or may never answer."""
+        host = self._site.reachable_host(name)
+        assert host
+        try:
+            await self._site.ssh.run(host, ["true"])
+        except Unreachable as error:
+            self._warn(
+                f"{error}. It was never set up, and this update waits ten minutes for it. "
+                "Look at its console. If its first boot failed, raise its generation to rebuild it."
+            )
 
     async def _snapshot(self) -> None:
         site = self._site

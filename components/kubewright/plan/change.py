@@ -55,6 +55,11 @@ class Change:
         return None if self.rebuilt else self.machine
 
     @property
+    def kept_installed(self) -> bool:
+        """The VM stays, and its first step has finished."""
+        return bool(self.kept_machine and self.deployed and self.deployed.installed)
+
+    @property
     def applied(self) -> NodeRecord | None:
         """What was last completed on the VM that stays. None if the node has yet to join on it."""
         return self.deployed.done if self.deployed and not self.rebuilt else None

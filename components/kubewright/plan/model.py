@@ -54,6 +54,11 @@ class Plan:
         return [change for change in self.changes.values() if not change.master]
 
     @property
+    def left_blank(self) -> list[str]:
+        """The nodes whose VM an earlier update has made, and not set up."""
+        return [name for name, node in self.changes.items() if node.kept_machine and not node.kept_installed]
+
+    @property
     def folders(self) -> frozenset[str | None]:
         """Those that are to hold one of the cluster's own."""
         return frozenset(change.wanted.location.folder for change in self.changes.values())

@@ -42,7 +42,7 @@ class Checkpoints(Part):
                 or inside.drops_csi(plan)
                 or machine_controller.is_at_stake(plan)
                 or machine_controller.keys_to_await(plan) is not None
-                or bool(plan.drops_keys or self._machines.leftovers.cloning),
+                or bool(plan.left_blank or plan.drops_keys or self._machines.leftovers.cloning),
                 self._begin,
             ),
             Phase.PREPARE: (cluster.update, running, lambda: self._live.prepare()),

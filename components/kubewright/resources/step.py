@@ -35,7 +35,7 @@ def step(
     """Runs again when the VM or `settings` change, or the node is retried: never for a change of text."""
     assert settings
     plan, trust, name = context.plan, context.trust, context.name_of(phase, node)
-    fresh = not (node.kept_machine and node.deployed and node.deployed.installed)
+    fresh = not node.kept_installed
     key_of = trust.boot_key if fresh and phase is Phase.INSTALL else trust.host_key
     host_key = key_of(node.name, plan.birth(node).update).public
     address = context.addresses[node.name]
