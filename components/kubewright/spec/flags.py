@@ -64,4 +64,5 @@ class ExtraArgs(Section):
     `tls-cert-file` and `tls-private-key-file`."""
     etcd: dict[Etcd, FlagValue] = {}
     """For every etcd member. Refused: its name, directories, URLs and certificates, `initial-cluster*`,
-    `config-file` and `force-new-cluster`."""
+    `config-file` and `force-new-cluster`. In a new cluster, leave `snapshot-count` at 500: that avoids
+    a fault in etcd 3.6."""
