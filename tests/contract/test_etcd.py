@@ -75,7 +75,8 @@ def test_a_founder_knows_a_new_member_after_two_restarts_in_a_young_cluster(memb
     key, value = (base64.b64encode(text).decode() for text in (b"key", bytes(2000)))
     for founder in (a, b):
         founder.start([a, b, c], "new")
-    eventually(lambda: a.ask("version")["etcdcluster"] == "3.0.0")  # The third founder is late, as ours is.
+    # As in a create whose third founder is late.
+    eventually(lambda: a.ask("version")["etcdcluster"] == "3.0.0")
     c.start([a, b, c], "new")
     eventually(lambda: a.ask("version")["etcdcluster"] != "3.0.0")
     for _ in range(800):  # Fewer than a create writes, and more than etcd replays at once.

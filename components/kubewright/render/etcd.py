@@ -60,7 +60,7 @@ def flags(address: str) -> dict[str, str]:
         "tls-min-version": "TLS1.3",
         # The API servers compact every five minutes. This bounds the history should they stop.
         "auto-compaction-retention": "8h",
-        # A founder of 3.6 that restarts before its first snapshot takes a faulty one as it replays its log.
+        # A founder of 3.6 that restarts before its first snapshot can save a faulty one as it replays.
         # At the next restart it then forgets every change of members. This many entries come in a create.
         "snapshot-count": "500",
     }
