@@ -1,5 +1,5 @@
 # The machine controller's image. docs/machines.md says how to build it.
-ARG PYTHON=docker.io/library/python:3.11-slim
+ARG PYTHON=docker.io/library/python:3.15-slim
 
 FROM ${PYTHON} AS build
 # For kubectl, which works with an API server of its own minor version, or of one on either side.

@@ -46,5 +46,5 @@ $(BIN)/uv:
 
 # Pins the newest versions that pyproject.toml allows.
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.15 --no-header --no-annotate \
 		--extra controller --extra lab --group dev --output-file constraints.txt pyproject.toml

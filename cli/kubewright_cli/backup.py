@@ -76,7 +76,7 @@ def restore(
     """
     from kubewright.operations.restore import Restore
 
-    def agreed(intent: "Intent") -> bool:
+    def agreed(intent: Intent) -> bool:
         s.report(_described(loaded.plan.cluster.name, snapshot, intent))
         return yes or s.confirm("Restore it?")
 
@@ -95,7 +95,7 @@ def restore(
     s.report("The cluster is restored." + " Now run `pulumi up`." * more)
 
 
-def _described(cluster: str, snapshot: str, intent: "Intent") -> str:
+def _described(cluster: str, snapshot: str, intent: Intent) -> str:
     lines = [
         f"{snapshot} is whole and of this cluster: {intent.objects} keys, at revision {intent.revision}.",
         f"Restoring it to {cluster} will:",

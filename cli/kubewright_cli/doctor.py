@@ -38,7 +38,7 @@ def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json:
     raise typer.Exit(s.REFUSED if Check.CONFIG in failed else s.FAILED if failed else 0)
 
 
-def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple["Plan", dict[str, Any]]:
+def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple[Plan, dict[str, Any]]:
     """The plan that `up` would make, and the vSphere provider's settings. Raises Refused."""
     from kubewright.operations.stack import deployed_in
     from kubewright.plan.planner import drafted

@@ -94,7 +94,7 @@ def _new_file(stack: str) -> Path:
     return file
 
 
-def _passphrase(ask: "Questions", secrets_provider: str | None) -> dict[str, str]:
+def _passphrase(ask: Questions, secrets_provider: str | None) -> dict[str, str]:
     """Pulumi cannot ask for it while it reads the password from us."""
     if (who := s.pulumi(["whoami", "--json", "--non-interactive"], None, capture=True)).returncode:
         s.fail(
@@ -106,9 +106,7 @@ def _passphrase(ask: "Questions", secrets_provider: str | None) -> dict[str, str
     return {_PASSPHRASE: ask.secret(_PASSPHRASE, "A new passphrase for the stack's secrets", twice=True)}
 
 
-def _place(
-    ask: "Questions", session: "Session", *given: str | None
-) -> tuple[dict[str, str], str, "Neighbours"]:
+def _place(ask: Questions, session: Session, *given: str | None) -> tuple[dict[str, str], str, Neighbours]:
     from kubewright.live.inventory import Inventory, Item, Kind
     from kubewright.operations import proposal
 
@@ -129,7 +127,7 @@ def _place(
 
 
 def _network(
-    ask: "Questions", seen: "Neighbours", subnet: str | None, gateway: str | None, dns_server: str | None
+    ask: Questions, seen: Neighbours, subnet: str | None, gateway: str | None, dns_server: str | None
 ) -> dict[str, Any]:
     from kubewright.spec import fields as f
 
@@ -145,9 +143,9 @@ def _network(
 
 
 def _nodes(
-    ask: "Questions",
+    ask: Questions,
     network: dict[str, Any],
-    seen: "Neighbours",
+    seen: Neighbours,
     first: str | None,
     masters: int | None,
     workers: int | None,

@@ -71,7 +71,7 @@ def rotate(
     return s.report("The rotation is finished, and the old keys are refused.")
 
 
-def _chosen(stack: "Stack", asked: list[str]) -> list[str]:
+def _chosen(stack: Stack, asked: list[str]) -> list[str]:
     deployed = stack.deployed
     begun = rotation.under_way(deployed.keys) or [*stack.plan.rotates]
     if begun and {*asked} not in ({*begun}, set()):
@@ -86,7 +86,7 @@ def _chosen(stack: "Stack", asked: list[str]) -> list[str]:
     return begun or asked
 
 
-def _check_ready(stack: "Stack") -> None:
+def _check_ready(stack: Stack) -> None:
     from kubewright.live.facts import survey
 
     site = stack.site()

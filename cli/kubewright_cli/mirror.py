@@ -126,9 +126,7 @@ def mirror(
         return _describe(folder)
 
 
-def fill(
-    folder: Path, wanted: "Sequence[Release | Image]", source: "Source", jobs: int | None = None
-) -> None:
+def fill(folder: Path, wanted: Sequence[Release | Image], source: Source, jobs: int | None = None) -> None:
     from kubewright_mirror import fill
     from kubewright_mirror.folder import Folder
     from kubewright_mirror.progress import Progress, mebibytes
@@ -153,7 +151,7 @@ def reporting() -> Iterator[None]:
         fail(str(error))
 
 
-def _verify(folder: Path, wanted: "Sequence[Release | Image]") -> None:
+def _verify(folder: Path, wanted: Sequence[Release | Image]) -> None:
     from kubewright_mirror.folder import Folder
 
     if problems := Folder(folder).problems(wanted):
@@ -196,7 +194,7 @@ def _serve(folder: Path, address: str, cert: Path | None, key: Path | None, user
         listening.serve_forever()
 
 
-def _login(user: str | None) -> "Login | None":
+def _login(user: str | None) -> Login | None:
     from kubewright_mirror.web import Login
 
     if user is None:

@@ -12,7 +12,7 @@ UNKNOWN = "-"
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [[heading.upper() for heading in headings], *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    typer.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    typer.echo("\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines))
 
 
 def _cell(value: object) -> str:

@@ -1,14 +1,12 @@
 """Asks for what no flag gave. With nobody to ask, a default is taken, and a missing one names its flag."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
 from kubewright_cli import stack as s
-
-T = TypeVar("T")
 
 
 class Questions:
@@ -24,7 +22,7 @@ class Questions:
             except ValidationError as error:
                 self._refuse(flag, error.errors()[0]["msg"].removeprefix("Value error, "), given)
 
-    def choice(self, flag: str, given: str | None, what: str, options: Mapping[str, T]) -> tuple[str, T]:
+    def choice[T](self, flag: str, given: str | None, what: str, options: Mapping[str, T]) -> tuple[str, T]:
         if not options:
             s.fail(f"vCenter shows this user no {what} there. See docs/requirements.md.")
         names = list(options)

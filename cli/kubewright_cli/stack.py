@@ -74,7 +74,7 @@ def file_of(stack: str) -> Path:
         return Path(os.path.relpath(Project.at(project_around(Path())).stack_file(stack)))
 
 
-def load(name: str | None, cluster: str | None) -> "Stack":
+def load(name: str | None, cluster: str | None) -> Stack:
     # Here and in the commands, imports come late, so that --help starts quickly.
     from kubewright.operations.stack import Stack
 

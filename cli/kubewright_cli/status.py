@@ -32,7 +32,7 @@ def status(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.
     raise typer.Exit(s.FAILED if found.attention else 0)
 
 
-def _row(node: "Node") -> dict[str, object]:
+def _row(node: Node) -> dict[str, object]:
     return {
         "node": node.name,
         "pool": node.pool or "(master)",

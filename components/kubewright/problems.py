@@ -20,7 +20,7 @@ class Problem(NamedTuple):
     key: str
     message: str
 
-    def within(self, file: str) -> "Problem":
+    def within(self, file: str) -> Problem:
         """For one that is not in the stack file."""
         return Problem(f"{file}: {self.key}".removesuffix(": file"), self.message)
 

@@ -54,7 +54,7 @@ def is_due(spec: Object, machine: Machine) -> bool:
             item.value for item in request.extensions if isinstance(item.value, x509.SubjectAlternativeName)
         ]
         subject = [(part.oid, part.value) for part in request.subject]
-    except (ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+    except ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType:
         return False
     own = [(NameOID.ORGANIZATION_NAME, "system:nodes"), (NameOID.COMMON_NAME, user)]
     return (

@@ -39,7 +39,7 @@ class Machine:
         """The VM's boot time when the machine was started, until the machine's power is cut."""
         try:
             return datetime.fromisoformat(self._booted_at.read_text())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def turned_itself_off(self) -> bool:

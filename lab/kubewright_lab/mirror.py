@@ -11,7 +11,7 @@ _LARGEST_LISTING = 2**16  # Checksum files and indexes stay sound, so that they 
 
 
 class _Handler(Handler):
-    server: "MirrorServer"
+    server: MirrorServer
 
     def do_GET(self) -> None:
         if self._struck("down"):

@@ -29,7 +29,7 @@ class PidFile:
         try:
             pid, identity = self.path.read_text().split()
             return int(pid) if _identity(int(pid)) == identity else None
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def signal(self, number: int, wait_seconds: float) -> bool:
@@ -43,7 +43,7 @@ class PidFile:
 def _identity(pid: int) -> str | None:
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return None
     state, started = fields[0], fields[19]
     if state in "ZX":

@@ -28,7 +28,7 @@ def upstream_settings() -> Path:
         try:
             document = yaml.safe_load(settings_file(DEV_STACK).read_bytes())
             document["config"].pop("kubewright:versions", None)
-        except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        except yaml.YAMLError, LookupError, TypeError, AttributeError:
             raise LabError(f"Mend {settings_file(DEV_STACK)} first. `kubewright check` says how.") from None
         heading = (
             "# For `kubewright lab up --upstream`. Edit it and run that again, or delete it to start over.\n"

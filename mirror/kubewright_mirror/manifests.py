@@ -35,7 +35,7 @@ def parts(manifest: bytes) -> Parts:
             blobs = [document["config"], *document["layers"]]
             return Parts([], {_digest(blob): int(blob["size"]) for blob in blobs})
         chosen = [_digest(entry) for entry in document["manifests"] if _runs_on_nodes(entry)]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise MirrorError("The answer is not an image's manifest. Is a proxy's page in the way?") from None
     if not chosen:
         raise MirrorError("It is not built for linux/amd64, which nodes are.")

@@ -35,7 +35,7 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     timeout = 120
-    server: "Server"
+    server: Server
 
     def version_string(self) -> str:
         return "kubewright"

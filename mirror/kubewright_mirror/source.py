@@ -79,7 +79,7 @@ class Source:
         try:
             answer = json.loads(content)
             return f"Bearer {answer.get('token') or answer['access_token']}"
-        except (ValueError, KeyError, AttributeError):
+        except ValueError, KeyError, AttributeError:
             raise MirrorError(f"{web.origin(realm)} sends no token. Is a proxy's page in the way?") from None
 
 

@@ -7,7 +7,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -15,8 +15,6 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from kubewright_mirror.errors import MirrorError, Passing
-
-T = TypeVar("T")
 
 PAUSES = (1, 3, 10)
 _LONGEST_PAUSE = 120
@@ -134,7 +132,7 @@ def document(response: requests.Response) -> bytes:
     return bytes(content)
 
 
-def patiently(attempt: Callable[[], T], reached: Callable[[], int] = lambda: 0) -> T:
+def patiently[T](attempt: Callable[[], T], reached: Callable[[], int] = lambda: 0) -> T:
     """Tries again after a passing fault, for as long as an attempt gets further than any before it."""
     pauses, furthest = iter(PAUSES), reached()
     while True:

@@ -69,7 +69,7 @@ class Bastion:
                 return await connect(
                     host, port=settings.port, user=user, key=key, host_key=str(settings.host_key), seconds=15
                 )
-            except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed):
+            except asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed:
                 cause = "does not have the key in bastion.hostKey. Find out why before you change that"
                 break
             except asyncssh.PermissionDenied:

@@ -173,5 +173,5 @@ def _instance_id(options: dict[str, str]) -> str | None:
         return None
     try:
         return str(yaml.safe_load(base64.b64decode(metadata))["instance-id"])
-    except (ValueError, LookupError, TypeError, yaml.YAMLError):
+    except ValueError, LookupError, TypeError, yaml.YAMLError:
         return ""

@@ -2,17 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
 _AT_ONCE = 64  # More handshakes than this would time out on the operator's own processor.
 
 
-async def each(items: Iterable[_Item], work: Callable[[_Item], Awaitable[object]]) -> None:
+async def each[Item](items: Iterable[Item], work: Callable[[Item], Awaitable[object]]) -> None:
     """Lets all of it end before the first failure is raised."""
     places = asyncio.Semaphore(_AT_ONCE)
 
-    async def in_turn(item: _Item) -> None:
+    async def in_turn(item: Item) -> None:
         async with places:
             await work(item)
 

@@ -61,7 +61,7 @@ class Login:
 
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context(cadata=self.ca)
-        # Python 3.13's strict mode refuses certificates of vCenter's own CA that the provider accepts.
+        # Python's strict mode refuses certificates of vCenter's own CA that the provider accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if not self.verify:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

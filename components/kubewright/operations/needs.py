@@ -44,5 +44,5 @@ def recorded(export: str) -> list[Deployed]:
         )
         records = {urn: item for urn, item in resources.items() if urn.endswith(own)}
         return [State(name, records).deployed() for name in names]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise Refused([Problem("state", "cannot be read. Give what `pulumi stack export` prints.")]) from None

@@ -44,7 +44,7 @@ class Neighbours:
     taken: set[str] = field(default_factory=set)  # on any port group
 
     @classmethod
-    def of(cls, session: Session, datacenter: Item, port_group: Item) -> "Neighbours":
+    def of(cls, session: Session, datacenter: Item, port_group: Item) -> Neighbours:
         found = cls()
         for vm in session.search(
             datacenter.object, vim.VirtualMachine, "guest.net", "guest.ipStack"

@@ -13,7 +13,7 @@ class Change:
     deployed: DeployedNode | None
 
     @staticmethod
-    def of(name: str, wanted: NodeRecord, deployed: DeployedNode | None, *, retired: bool) -> "Change":
+    def of(name: str, wanted: NodeRecord, deployed: DeployedNode | None, *, retired: bool) -> Change:
         """A node left half changed, or whose VM is not what was applied, gets all its steps again."""
         if deployed:
             begun, machine = deployed.begun, deployed.machine

@@ -31,7 +31,7 @@ class Context:
     addresses: dict[str, pulumi.Output[str] | str] = field(default_factory=dict)  # likewise
 
     @cached_property
-    def site(self) -> "Site":
+    def site(self) -> Site:
         from kubewright.live.site import Site  # An update with nothing to do needs no SSH library.
 
         return Site(self.plan, self.trust)

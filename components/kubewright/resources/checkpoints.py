@@ -23,7 +23,7 @@ class Checkpoints(Part):
         self._finished = False
 
     @cached_property
-    def _live(self) -> "Update":
+    def _live(self) -> Update:
         from kubewright.live.update import Update  # An update with nothing to do needs no SSH library.
 
         return Update(self._plan, self._context.trust, self._machines.holds_foreign_disks, pulumi.warn)

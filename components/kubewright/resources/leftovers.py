@@ -81,7 +81,7 @@ class Leftovers:
 
         return pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook(name, run)])
 
-    def _suspect(self, name: str) -> "Suspect":
+    def _suspect(self, name: str) -> Suspect:
         from kubewright.live.clones import Suspect
 
         context, node = self._context, self._context.plan.deployed.nodes[name]

@@ -23,7 +23,7 @@ async def settings_of(resource: pulumi.Resource) -> dict[str, Any]:
     return {key: inputs[key] for key in _KEYS if key in inputs}
 
 
-async def login_of(resource: pulumi.Resource) -> "Login":
+async def login_of(resource: pulumi.Resource) -> Login:
     from kubewright.live.vcenter import Login
 
     return Login.of(await settings_of(resource))

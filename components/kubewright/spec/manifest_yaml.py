@@ -29,7 +29,7 @@ def documents(content: bytes) -> Iterator[tuple[int, Any]]:
     except yaml.MarkedYAMLError as error:
         remedy = "Indent with spaces, quote a value that has signs in it, and render any template first."
         raise Unreadable(error.problem_mark, f"is not YAML: {error.problem}. {remedy}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         raise Unreadable(None, NOT_TEXT) from None
 
 

@@ -16,9 +16,9 @@ class Field:
     default: Any = None
     required: bool = False
     choices: tuple[Any, ...] = ()
-    fields: "Fields | None" = None
+    fields: Fields | None = None
     """The shape of an object."""
-    items: "Field | None" = None
+    items: Field | None = None
     """The shape of each item in a list or a map."""
 
 

@@ -1,6 +1,6 @@
 module kubewright/lab/simulator
 
-go 1.25.0
+go 1.27.0
 
 require (
 	github.com/google/uuid v1.6.0

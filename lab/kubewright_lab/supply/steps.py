@@ -36,15 +36,15 @@ class Step:
     outputs: Sequence[Path]
     recipe: Sequence[str | Path]
     """Whatever decides the outputs. A path stands for the content of that file or folder."""
-    inputs: Sequence["Step"] = ()
+    inputs: Sequence[Step] = ()
     """Run first, and count as part of the recipe."""
-    tools: Sequence["Step"] = ()
+    tools: Sequence[Step] = ()
     """Run first, but leave no mark on the outputs."""
     prefetch: Callable[[], object] | None = None
     """Downloads what the action will need, while the step waits for its lane."""
 
     @property
-    def needs(self) -> list["Step"]:
+    def needs(self) -> list[Step]:
         return [*self.inputs, *self.tools]
 
     @cached_property

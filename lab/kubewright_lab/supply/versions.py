@@ -1,9 +1,8 @@
 """Every version that the lab serves. Those built from Go source must match the go.mod files under go/."""
 
-# conda-forge's Go only starts the build: Pulumi, containerd and flannel need a later patch release,
-# which the go command fetches and verifies as it does any module.
+# conda-forge's Go only starts the build. It fetches the later release, and verifies it as it does any module.
 GO_BOOTSTRAP = "1.26.3"
-GO = "1.26.8"
+GO = "1.27.5"
 
 PULUMI = "v3.277.0"
 PULUMI_PYTHON_HOST = "v3.125.0"

@@ -8,7 +8,7 @@ import signal
 import socket
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import asyncssh
 
@@ -17,7 +17,6 @@ from kubewright_lab.plugins.plugin import PluginError
 from kubewright_lab.plugins.values import Properties
 
 Connection = asyncssh.SSHClientConnection
-T = TypeVar("T")
 
 FIRST_PAUSE_SECONDS = 0.1
 PAUSE_GROWTH = 1.5
@@ -34,7 +33,7 @@ class _HandshakeError(PluginError):
 async def dial(settings: Properties, log: Log, given_up: Callable[[], bool]) -> Connection:
     """Connect. Every error is retried, a refused login and a wrong host key included."""
 
-    async def retried(what: str, limit: int, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def retried[T](what: str, limit: int, attempt: Callable[[], Awaitable[T]]) -> T:
         pause = FIRST_PAUSE_SECONDS
         for count in itertools.count(1):
             try:
@@ -180,7 +179,7 @@ async def _read(stream: asyncssh.SSHReader[bytes], size: int) -> bytes:
     """A lost connection shows later, as a missing exit status."""
     try:
         return await stream.read(size)
-    except (asyncssh.Error, OSError):
+    except asyncssh.Error, OSError:
         return b""
 
 

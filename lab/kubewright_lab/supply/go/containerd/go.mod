@@ -1,6 +1,6 @@
 module kubewright.invalid/lab/containerd
 
-go 1.26.8
+go 1.27.0
 
 tool (
 	github.com/containerd/containerd/v2/cmd/containerd

@@ -1,6 +1,6 @@
 module kubewright.invalid/lab/flannel-cni
 
-go 1.26.8
+go 1.27.0
 
 tool github.com/containernetworking/plugins/plugins/meta/flannel
 

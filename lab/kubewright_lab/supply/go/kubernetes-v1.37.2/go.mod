@@ -1,6 +1,6 @@
 module kubewright.invalid/lab/kubernetes
 
-go 1.26.8
+go 1.27.0
 
 tool (
 	k8s.io/kubernetes/cmd/kube-apiserver

@@ -2,7 +2,7 @@
 // it keep to the same versions of those packages for the same reason.
 module kubewright.invalid/lab/programs
 
-go 1.26.8
+go 1.27.0
 
 tool (
 	github.com/cloudnativelabs/kube-router/v2/cmd/kube-router

@@ -1,3 +1,3 @@
 module github.com/tencentcloud/tencentcloud-sdk-go/tencentcloud/vpc
 
-go 1.26
+go 1.27.0
