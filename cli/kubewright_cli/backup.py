@@ -2,15 +2,14 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
-
-if TYPE_CHECKING:
-    from kubewright.operations.restore import Intent
+lazy from kubewright.operations import backups
+lazy from kubewright.operations.restore import Intent, Restore
 
 app = typer.Typer()
 
@@ -30,8 +29,6 @@ def backup(
     """
     if context.invoked_subcommand:
         return s.only_after(context)
-    from kubewright.operations import backups
-
     if output and (output.exists() or not output.parent.is_dir()):
         s.fail(f"{output} exists, or its folder does not. Name a new file.", s.REFUSED)
     with s.reporting():
@@ -44,8 +41,6 @@ def list_backups(stack: s.StackName = None, cluster: s.ClusterName = None, as_js
 
     Example: kubewright backup list --stack prod
     """
-    from kubewright.operations import backups
-
     with s.reporting():
         snapshots, gaps = asyncio.run(backups.listed(s.load(stack, cluster).site(impatient=True)))
     places = [(item, item.holder.name if item.holder else "s3") for item in snapshots]
@@ -74,7 +69,6 @@ def restore(
 
     Example: kubewright restore prod.db
     """
-    from kubewright.operations.restore import Restore
 
     def agreed(intent: Intent) -> bool:
         s.report(_described(loaded.plan.cluster.name, snapshot, intent))

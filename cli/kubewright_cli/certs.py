@@ -10,6 +10,10 @@ import typer
 
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
+lazy from kubewright.live.facts import survey
+lazy from kubewright.operations import certificates
+lazy from kubewright.render import text
+lazy from kubewright.trust import ADMINS
 
 app = typer.Typer()
 
@@ -31,14 +35,11 @@ def certs(
     """
     if context.invoked_subcommand:
         return s.only_after(context)
-    from kubewright.live.facts import survey
-    from kubewright.operations.certificates import expiries
-
     with s.reporting():
         loaded = s.load(stack, cluster)
         site = loaded.site(impatient=True)
         facts, silent = asyncio.run(survey(site, site.present(), "certificates"))
-    found, now = expiries(loaded, facts), datetime.now(UTC)
+    found, now = certificates.expiries(loaded, facts), datetime.now(UTC)
     remedies = [item.remedy if item.is_due(now) else None for item in found]
     rows = [*zip(found, remedies, strict=True)]
     if as_json:
@@ -46,8 +47,8 @@ def certs(
     else:
         cells = [(i.holder, i.name, f"{i.at:%Y-%m-%d %H:%M}", out.distance(i.at), run) for i, run in rows]
         out.table(["holder", "certificate", "expires (utc)", "", "run"], cells)
-    for text in silent.values():
-        s.report(f"warning: {text}")
+    for reason in silent.values():
+        s.report(f"warning: {reason}")
     raise typer.Exit(s.FAILED if silent or any(remedies) else 0)
 
 
@@ -57,8 +58,6 @@ def renew(stack: s.StackName = None, cluster: s.ClusterName = None) -> None:
 
     Example: kubewright certs renew --stack prod
     """
-    from kubewright.operations import certificates
-
     with s.reporting():
         loaded = s.load(stack, cluster)
         asyncio.run(certificates.renew(loaded, s.report))
@@ -83,9 +82,6 @@ def kubeconfig(
 
     Example: kubewright kubeconfig --user oncall --group kubeadm:cluster-admins --ttl 8h > oncall.conf
     """
-    from kubewright.render import text
-    from kubewright.trust import ADMINS
-
     if user is None:
         user, group = getpass.getuser(), group or [ADMINS]
     life = _life(ttl)

@@ -12,6 +12,12 @@ from kubewright.problems import Refused
 from kubewright.spec.project import project_around
 from kubewright_cli.output import print_json
 from kubewright_cli.stack import REFUSED, StackAsFile, fail, file_of
+lazy from kubewright.plan import planner, words
+lazy from kubewright.plan.records import Deployed
+lazy from kubewright.render.addons import refuse_clashes
+lazy from kubewright.spec import layers, manifests, rules, stack_file
+lazy from kubewright.spec import schema as schemas
+lazy from kubewright.spec.pins import VersionPins
 
 
 @contextmanager
@@ -38,13 +44,6 @@ def check(
 
     Example: kubewright check Pulumi.prod.yaml --from <(git show main:Pulumi.prod.yaml)
     """
-    # Imported here, so that --help and the other commands start quickly.
-    from kubewright.plan import planner, words
-    from kubewright.plan.records import Deployed
-    from kubewright.render.addons import refuse_clashes
-    from kubewright.spec import layers, manifests, rules, stack_file
-    from kubewright.spec.pins import VersionPins
-
     if (file is None) == (stack is None):
         fail("Give either a stack file or --stack.", REFUSED)
     file = file or file_of(str(stack))
@@ -78,6 +77,4 @@ def schema(
 
     Example: kubewright schema > kubewright.schema.json
     """
-    from kubewright.spec import schema
-
-    print_json(schema.catalogue() if machines else schema.stack_file())
+    print_json(schemas.catalogue() if machines else schemas.stack_file())

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
@@ -11,9 +11,13 @@ from kubewright.problems import Problem, Refused
 from kubewright.spec.project import Project, project_around
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
-
-if TYPE_CHECKING:
-    from kubewright.plan.model import Plan
+lazy from kubewright.operations.doctor.examine import examine
+lazy from kubewright.operations.stack import deployed_in
+lazy from kubewright.plan.model import Plan
+lazy from kubewright.plan.planner import drafted
+lazy from kubewright.plan.refusals import refusals
+lazy from kubewright.spec import manifests, stack_file
+lazy from kubewright.spec.parse import provider_settings
 
 
 def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json: s.AsJson = False) -> None:
@@ -23,8 +27,6 @@ def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json:
 
     Example: kubewright doctor --stack prod
     """
-    from kubewright.operations.doctor.examine import examine
-
     report = Report()
     try:
         plan, vsphere = _read_stack(stack, config_file, report)
@@ -40,11 +42,6 @@ def doctor(stack: s.StackName = None, config_file: s.ConfigFile = None, as_json:
 
 def _read_stack(name: str | None, file: Path | None, report: Report) -> tuple[Plan, dict[str, Any]]:
     """The plan that `up` would make, and the vSphere provider's settings. Raises Refused."""
-    from kubewright.operations.stack import deployed_in
-    from kubewright.plan.planner import drafted
-    from kubewright.plan.refusals import refusals
-    from kubewright.spec import manifests, stack_file
-    from kubewright.spec.parse import provider_settings
 
     def ask(*arguments: str, file: Path | None = None) -> str:
         done = s.pulumi([*arguments, "--show-secrets"], name, config_file=file, capture=True)

@@ -6,6 +6,7 @@ import typer
 
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
+lazy from kubewright.operations import etcd
 
 app = typer.Typer(help="etcd's health and size.", no_args_is_help=True)
 
@@ -16,8 +17,6 @@ def status(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.
 
     Example: kubewright etcd status --stack prod
     """
-    from kubewright.operations import etcd
-
     with s.reporting():
         members = asyncio.run(etcd.members(s.load(stack, cluster).site(impatient=True)))
     if as_json:
@@ -47,7 +46,5 @@ def defrag(stack: s.StackName = None, cluster: s.ClusterName = None) -> None:
 
     Example: kubewright etcd defrag --stack prod
     """
-    from kubewright.operations import etcd
-
     with s.reporting():
         asyncio.run(etcd.defragment(s.load(stack, cluster).site(), s.report))

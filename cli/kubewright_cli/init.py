@@ -5,18 +5,23 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+lazy from ipaddress import IPv4Network
 
 import typer
 
 from kubewright.spec.project import Project
 from kubewright.spec.versions import PROPOSED
 from kubewright_cli import stack as s
-
-if TYPE_CHECKING:
-    from kubewright.live.vcenter import Session
-    from kubewright.operations.proposal import Neighbours
-    from kubewright_cli.questions import Questions
+lazy from kubewright.live.inventory import Inventory, Item, Kind
+lazy from kubewright.live.vcenter import Login, Session, connect
+lazy from kubewright.operations import proposal
+lazy from kubewright.operations.proposal import Neighbours, free_addresses
+lazy from kubewright.spec import fields as f
+lazy from kubewright.spec import schema
+lazy from kubewright.spec.parse import parse
+lazy from kubewright_cli import project
+lazy from kubewright_cli.questions import Questions
 
 _PASSPHRASE = "PULUMI_CONFIG_PASSPHRASE"
 _SCHEMA = "kubewright.schema.json"
@@ -51,13 +56,6 @@ def init(
 
     Example: kubewright init --stack prod --server vcenter.example.com
     """
-    from kubewright.live.vcenter import Login, connect
-    from kubewright.spec import fields as f
-    from kubewright.spec import schema
-    from kubewright.spec.parse import parse
-    from kubewright_cli import project
-    from kubewright_cli.questions import Questions
-
     ask, file = Questions(os.isatty(0) and not yes), _new_file(stack)
     ask.value("--kubernetes-version", kubernetes_version, "", f.Release)
     project.check()
@@ -107,9 +105,6 @@ def _passphrase(ask: Questions, secrets_provider: str | None) -> dict[str, str]:
 
 
 def _place(ask: Questions, session: Session, *given: str | None) -> tuple[dict[str, str], str, Neighbours]:
-    from kubewright.live.inventory import Inventory, Item, Kind
-    from kubewright.operations import proposal
-
     inventory, answers, names = Inventory(session), iter(given), {}
 
     def choose(key: str, items: list[Item]) -> Item:
@@ -129,8 +124,6 @@ def _place(ask: Questions, session: Session, *given: str | None) -> tuple[dict[s
 def _network(
     ask: Questions, seen: Neighbours, subnet: str | None, gateway: str | None, dns_server: str | None
 ) -> dict[str, Any]:
-    from kubewright.spec import fields as f
-
     usual = [
         max(each, key=each.__getitem__, default=None)
         for each in (seen.subnets, seen.gateways, seen.dns_servers)
@@ -150,11 +143,6 @@ def _nodes(
     masters: int | None,
     workers: int | None,
 ) -> dict[str, Any]:
-    from ipaddress import IPv4Network
-
-    from kubewright.operations.proposal import free_addresses
-    from kubewright.spec import fields as f
-
     masters = ask.value(
         "--masters", masters, "Masters", Annotated[int, f.at_least(1, "none is no cluster", 7)], 3
     )

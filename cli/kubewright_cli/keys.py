@@ -2,15 +2,15 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kubewright import rotation
 from kubewright_cli import stack as s
-
-if TYPE_CHECKING:
-    from kubewright.operations.stack import Stack
+lazy from kubewright.live.facts import survey
+lazy from kubewright.operations.stack import Stack
+lazy from kubewright.request import Request, read_trust
 
 _CONSEQUENCES = {
     "ca": "ca: every kubeconfig stops working, and the stack exports a new one.",
@@ -36,8 +36,6 @@ def rotate(
 
     Example: kubewright rotate ca service-account secrets ssh
     """
-    from kubewright.request import Request
-
     with s.reporting():
         loaded = s.load(stack, cluster)
         moving = _chosen(loaded, [*dict.fromkeys(kinds or [])])
@@ -87,8 +85,6 @@ def _chosen(stack: Stack, asked: list[str]) -> list[str]:
 
 
 def _check_ready(stack: Stack) -> None:
-    from kubewright.live.facts import survey
-
     site = stack.site()
     if silent := asyncio.run(survey(site, site.present()))[1]:
         s.fail(f"A rotation needs every node, and {', '.join(silent)} does not answer. Start or replace it.")
@@ -105,8 +101,6 @@ def recreate(
 
     Example: kubewright recreate trust.json --stack prod
     """
-    from kubewright.request import Request, read_trust
-
     with s.reporting():
         read_trust(trust)
     env = Request(cluster=cluster, trust_file=trust.resolve()).environment()

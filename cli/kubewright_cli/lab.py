@@ -1,4 +1,4 @@
-"""`kubewright lab`. The lab is imported inside the commands: it is an extra, and slow to load."""
+"""`kubewright lab`. The lab is imported lazily: it is an extra, and slow to load."""
 
 import contextlib
 import importlib.util
@@ -9,9 +9,17 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from rich.console import Console
 
 from kubewright_cli import mirror, project
 from kubewright_cli.stack import REFUSED, fail, report
+lazy from kubewright_cli import mirror_needs
+lazy from kubewright_lab import environment, lifecycle, stack, supply, upstream
+lazy from kubewright_lab.errors import LabError
+lazy from kubewright_lab.status import describe
+lazy from kubewright_mirror import pulumi
+lazy from kubewright_mirror.layout import Release
+lazy from kubewright_mirror.source import Mirrors, Source
 
 app = typer.Typer(help="A vSphere on this Linux machine, to try and to test with.", no_args_is_help=True)
 
@@ -33,7 +41,7 @@ Upstream = Annotated[
         "--upstream", help="Download released programs in place of building them. Any version works."
     ),
 ]
-Source = Annotated[
+From = Annotated[
     str | None,
     typer.Option("--from", metavar="URL", help="With --upstream: a mirror to download from."),
 ]
@@ -44,15 +52,13 @@ def up(
     kubernetes: Versions = None,
     templates: Templates = None,
     upstream: Upstream = False,
-    source: Source = None,
+    source: From = None,
 ) -> None:
     """Start the lab, and build the cluster of this folder's dev stack in it. An empty folder gets a project.
 
     Example: kubewright lab up
     """
     with _lab():
-        from kubewright_lab import stack
-
         project.make(lab=True)
         _start(kubernetes or [], templates or [], upstream, source)
         command = stack.up()
@@ -65,7 +71,7 @@ def start(
     kubernetes: Versions = None,
     templates: Templates = None,
     upstream: Upstream = False,
-    source: Source = None,
+    source: From = None,
 ) -> None:
     """Build what is missing and start the lab, with no project and no cluster. `lab up` makes both.
 
@@ -83,8 +89,6 @@ def env() -> None:
     Example: eval "$(kubewright lab env)"
     """
     with _lab():
-        from kubewright_lab import environment, lifecycle
-
         if not lifecycle.is_running():
             report("warning: The lab is not running. Start it with `kubewright lab start`.")
         typer.echo(environment.exports(environment.variables()), nl=False)
@@ -97,11 +101,6 @@ def status() -> None:
     Example: kubewright lab status
     """
     with _lab():
-        from rich.console import Console
-
-        from kubewright_lab import lifecycle
-        from kubewright_lab.status import describe
-
         console = Console(markup=False)
         for section in describe():
             console.print(section)
@@ -118,15 +117,11 @@ def down() -> None:
     Example: kubewright lab down
     """
     with _lab():
-        from kubewright_lab import lifecycle
-
         lifecycle.down()
     report("The lab is down.")
 
 
 def _start(kubernetes: list[str], templates: list[str], released: bool, source: str | None) -> None:
-    from kubewright_lab import lifecycle, stack, supply, upstream
-
     if source is not None and not released:
         fail("--from goes with --upstream.", REFUSED)
     downloads = upstream.folder(source) if released else None
@@ -143,12 +138,6 @@ def _start(kubernetes: list[str], templates: list[str], released: bool, source: 
 
 
 def _download(folder: Path, kubernetes: list[str], source: str | None) -> None:
-    from kubewright_cli import mirror_needs
-    from kubewright_lab import stack, upstream
-    from kubewright_mirror import pulumi
-    from kubewright_mirror.layout import Release
-    from kubewright_mirror.source import Mirrors, Source
-
     project.make(lab=True)
     file = stack.upstream_settings()
     report(f"Filling {folder / 'mirror'} for {file}")
@@ -170,8 +159,6 @@ def _lab() -> Iterator[None]:
         fail(f"The lab needs {', '.join(missing)}. Install its extra: pip install 'kubewright[lab]'")
     if os.geteuid() != 0:
         fail("The lab needs root, to make namespaces and mounts. Run this in a root shell (sudo -i).")
-    from kubewright_lab.errors import LabError
-
     try:
         yield
     except LabError as error:

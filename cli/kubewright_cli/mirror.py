@@ -6,17 +6,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kubewright_cli.stack import REFUSED, fail, report
 from kubewright_cli.stack import reporting as stack_s_reporting
-
-if TYPE_CHECKING:
-    from kubewright_mirror.layout import Image, Release
-    from kubewright_mirror.source import Source
-    from kubewright_mirror.web import Login
+lazy from kubewright_cli import mirror_needs, mirror_route
+lazy from kubewright_mirror import fill as filling
+lazy from kubewright_mirror import pulumi, server, web
+lazy from kubewright_mirror.errors import MirrorError
+lazy from kubewright_mirror.folder import SUMS, Folder
+lazy from kubewright_mirror.layout import Image, Release, digest_of
+lazy from kubewright_mirror.progress import Progress, mebibytes
+lazy from kubewright_mirror.source import Mirrors, Source
+lazy from kubewright_mirror.web import Login
 
 PASSWORD = "KUBEWRIGHT_MIRROR_PASSWORD"
 _VARIABLES = {"mirror": PASSWORD, "proxy": "KUBEWRIGHT_PROXY_PASSWORD"}
@@ -99,10 +103,6 @@ def mirror(
     if user is not None and mode == "fill" and source is None:
         fail("--user is for --from. Put the log-ins of upstream's registries in ~/.netrc.", REFUSED)
 
-    from kubewright_cli import mirror_needs, mirror_route
-    from kubewright_mirror import pulumi
-    from kubewright_mirror.source import Mirrors, Source
-
     with reporting():
         if folder and serve is not None:
             return _serve(folder, serve, cert, key, user)
@@ -127,13 +127,9 @@ def mirror(
 
 
 def fill(folder: Path, wanted: Sequence[Release | Image], source: Source, jobs: int | None = None) -> None:
-    from kubewright_mirror import fill
-    from kubewright_mirror.folder import Folder
-    from kubewright_mirror.progress import Progress, mebibytes
-
     progress = Progress()
     try:
-        fill.fill(Folder(folder), wanted, source, progress, jobs or fill.JOBS)
+        filling.fill(Folder(folder), wanted, source, progress, jobs or filling.JOBS)
     except KeyboardInterrupt:
         report("Interrupted. The same command goes on from here.")
         os._exit(_INTERRUPTED)  # Python would wait for each download to end.
@@ -142,8 +138,6 @@ def fill(folder: Path, wanted: Sequence[Release | Image], source: Source, jobs: 
 
 @contextmanager
 def reporting() -> Iterator[None]:
-    from kubewright_mirror.errors import MirrorError
-
     try:
         with stack_s_reporting():
             yield
@@ -152,8 +146,6 @@ def reporting() -> Iterator[None]:
 
 
 def _verify(folder: Path, wanted: Sequence[Release | Image]) -> None:
-    from kubewright_mirror.folder import Folder
-
     if problems := Folder(folder).problems(wanted):
         heading = (
             f"{folder} is not fit to serve. Carry it across again, or repeat the command that filled it."
@@ -163,16 +155,10 @@ def _verify(folder: Path, wanted: Sequence[Release | Image]) -> None:
 
 
 def _describe(folder: Path) -> None:
-    from kubewright_mirror.folder import SUMS
-    from kubewright_mirror.layout import digest_of
-
     typer.echo(f"{folder} is whole. Its {SUMS} has the digest {digest_of(folder / SUMS)}")
 
 
 def _serve(folder: Path, address: str, cert: Path | None, key: Path | None, user: str | None) -> None:
-    from kubewright_mirror import server, web
-    from kubewright_mirror.folder import Folder
-
     if not (parts := re.fullmatch(r"([-A-Za-z0-9.]+):([0-9]{1,5})", address)) or int(parts[2]) > 65535:
         fail("--serve takes ADDRESS:PORT, such as 0.0.0.0:8443.", REFUSED)
     if bool(cert) != bool(key):
@@ -195,8 +181,6 @@ def _serve(folder: Path, address: str, cert: Path | None, key: Path | None, user
 
 
 def _login(user: str | None) -> Login | None:
-    from kubewright_mirror.web import Login
-
     if user is None:
         return None
     if not user or ":" in user:
@@ -211,6 +195,4 @@ def _password(of: str) -> str:
 
 
 def _stack_s_password(stack: str | None, file: Path | None, of: str) -> str:
-    from kubewright_cli import mirror_needs
-
     return _password(of) if file and not stack else mirror_needs.secret(f"{of}Password", stack, file)

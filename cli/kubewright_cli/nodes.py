@@ -9,6 +9,10 @@ from typing import Annotated
 import typer
 
 from kubewright_cli import stack as s
+lazy from kubewright.live.failure import Failure
+lazy from kubewright.operations.support import bundle
+lazy from kubewright.plan.words import listed
+lazy from kubewright_cli.terminal import attach
 
 NO_CONNECTION = 255  # as in OpenSSH
 
@@ -25,10 +29,6 @@ def ssh(
 
     Example: kubewright ssh cp1 -- sudo journalctl -u etcd -n 50
     """
-    from kubewright.live.failure import Failure
-    from kubewright.plan.words import listed
-    from kubewright_cli.terminal import attach
-
     with s.reporting():
         site = s.load(stack, cluster).site()
     if not (host := site.reachable_host(node)):
@@ -50,8 +50,6 @@ def support_bundle(
 
     Example: kubewright support-bundle --stack prod
     """
-    from kubewright.operations.support import bundle
-
     file = file or Path(f"support-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
     with s.reporting():
         loaded = s.load(stack, cluster)

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from kubewright_cli.stack import REFUSED, StackAsFile, fail, file_of, reporting
+lazy from kubewright.render.preload import script
+lazy from kubewright.spec import stack_file
 
 _IMAGE = re.compile(r"[a-zA-Z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", re.ASCII)
 
@@ -34,9 +36,6 @@ def preload(
 
     Example: kubewright preload master --stack prod > preload.sh
     """
-    from kubewright.render.preload import script
-    from kubewright.spec import stack_file
-
     config_file = config_file or (file_of(stack) if stack else None)
     if not (kubernetes_version or config_file):
         fail("Say what to install, with --kubernetes-version, --stack or --config-file.", REFUSED)

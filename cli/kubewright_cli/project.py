@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+lazy from importlib import metadata
 
 from kubewright.spec.project import project_file
 from kubewright_cli import stack as s
@@ -41,8 +42,6 @@ def make(*, lab: bool = False) -> None:
 
 def _requirement() -> str:
     """This very Kubewright, from wherever it was installed."""
-    from importlib import metadata
-
     installed = metadata.distribution("kubewright")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):

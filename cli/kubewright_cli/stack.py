@@ -6,15 +6,14 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from kubewright.problems import Refused
 from kubewright.spec.project import Project, project_around
-
-if TYPE_CHECKING:
-    from kubewright.operations.stack import Stack
+lazy from kubewright.live.failure import BadInput, Failure
+lazy from kubewright.operations.stack import Stack
 
 FAILED, REFUSED = 1, 2
 
@@ -75,9 +74,6 @@ def file_of(stack: str) -> Path:
 
 
 def load(name: str | None, cluster: str | None) -> Stack:
-    # Here and in the commands, imports come late, so that --help starts quickly.
-    from kubewright.operations.stack import Stack
-
     exported = pulumi(["stack", "export", "--show-secrets"], name, capture=True)
     if exported.returncode:
         fail("Cannot read the stack's state. Run this in the project's folder, as you would `pulumi up`.")
@@ -95,8 +91,6 @@ def refusing() -> Iterator[None]:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Prints what is no fault of ours without a traceback."""
-    from kubewright.live.failure import BadInput, Failure
-
     try:
         with refusing():
             yield

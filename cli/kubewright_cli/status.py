@@ -2,15 +2,15 @@
 
 import asyncio
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kubewright_cli import output as out
 from kubewright_cli import stack as s
-
-if TYPE_CHECKING:
-    from kubewright.operations.status import Node
+lazy from kubewright.operations import repair as repairs
+lazy from kubewright.operations import status as statuses
+lazy from kubewright.operations.status import Node
 
 
 def status(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.AsJson = False) -> None:
@@ -18,10 +18,8 @@ def status(stack: s.StackName = None, cluster: s.ClusterName = None, as_json: s.
 
     Example: kubewright status --stack prod
     """
-    from kubewright.operations import status as operation
-
     with s.reporting():
-        found = asyncio.run(operation.status(s.load(stack, cluster)))
+        found = asyncio.run(statuses.status(s.load(stack, cluster)))
     if as_json:
         out.print_json(asdict(found))
     else:
@@ -58,8 +56,6 @@ def repair(
 
     Example: kubewright repair cp2
     """
-    from kubewright.operations import repair as operation
-
     with s.reporting():
-        asyncio.run(operation.repair(s.load(stack, cluster), node, s.report))
+        asyncio.run(repairs.repair(s.load(stack, cluster), node, s.report))
     s.report(f"{node} is as Kubewright left it, and Ready.")

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import pulumi
 from pulumi.resource import DependencyResource
@@ -13,9 +13,7 @@ from kubewright.plan.model import Plan
 from kubewright.plan.order import Phase, Task
 from kubewright.state import State, resource_name
 from kubewright.trust import Trust
-
-if TYPE_CHECKING:
-    from kubewright.live.site import Site
+lazy from kubewright.live.site import Site
 
 After = Sequence[pulumi.Resource]
 Action = Callable[[], Awaitable[object]]
@@ -32,8 +30,6 @@ class Context:
 
     @cached_property
     def site(self) -> Site:
-        from kubewright.live.site import Site  # An update with nothing to do needs no SSH library.
-
         return Site(self.plan, self.trust)
 
     def api_tunnel(self) -> str | None:

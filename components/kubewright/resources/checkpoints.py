@@ -1,7 +1,7 @@
 """The records in the stack's state, and the live work that must succeed before each is written."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pulumi
 
@@ -11,9 +11,7 @@ from kubewright.plan.order import Phase
 from kubewright.plan.records import digest
 from kubewright.resources.base import Action, After, Context, Part, checkpoint
 from kubewright.resources.machines import Machines
-
-if TYPE_CHECKING:
-    from kubewright.live.update import Update
+lazy from kubewright.live.update import Update
 
 
 class Checkpoints(Part):
@@ -24,8 +22,6 @@ class Checkpoints(Part):
 
     @cached_property
     def _live(self) -> Update:
-        from kubewright.live.update import Update  # An update with nothing to do needs no SSH library.
-
         return Update(self._plan, self._context.trust, self._machines.holds_foreign_disks, pulumi.warn)
 
     def of_cluster(self, phase: Phase, after: After) -> pulumi.Stash:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import pulumi
 
@@ -12,13 +11,14 @@ from kubewright.resources.base import Action, Context
 from kubewright.resources.login import login_of
 from kubewright.resources.teardown import stored_estate
 from kubewright.state import resource_name
-
-if TYPE_CHECKING:
-    from kubewright.live.clones import Suspect
+lazy from kubewright.live import clones
+lazy from kubewright.live.clones import Suspect
+lazy from kubewright.live.leftovers import remove_folder, remove_rule
+lazy from kubewright.live.site import Site
 
 
 class Leftovers:
-    """Imports its live work late, since an update with nothing to do needs no vCenter library."""
+    """Imports its live work lazily, since an update with nothing to do needs no vCenter library."""
 
     def __init__(
         self,
@@ -41,9 +41,6 @@ class Leftovers:
         """Must come before `begin` is written, which holds the number of the update that made them."""
         if not self.cloning:
             return
-        from kubewright.live import clones
-        from kubewright.live.site import Site
-
         plan, trust, login = self._context.plan, self._context.trust, await login_of(self._parent)
         deployed = plan.deployed
         update = deployed.begun.update if deployed.begun and deployed.begun != deployed.ready else None
@@ -53,16 +50,12 @@ class Leftovers:
 
     def before_folder(self, name: str, path: str) -> pulumi.ResourceHookBinding | None:
         async def remove() -> None:
-            from kubewright.live.leftovers import remove_folder
-
             await asyncio.to_thread(remove_folder, await login_of(self._parent), self._datacenter_id, path)
 
         return self._before_create(name, remove)
 
     def before_rule(self, name: str, cluster_id: str, rule: str) -> pulumi.ResourceHookBinding | None:
         async def remove() -> None:
-            from kubewright.live.leftovers import remove_rule
-
             await asyncio.to_thread(
                 remove_rule, await login_of(self._parent), cluster_id, rule, self._folder_ids
             )
@@ -82,8 +75,6 @@ class Leftovers:
         return pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook(name, run)])
 
     def _suspect(self, name: str) -> Suspect:
-        from kubewright.live.clones import Suspect
-
         context, node = self._context, self._context.plan.deployed.nodes[name]
         install, done = (
             context.state.outputs(resource_name(context.name, Task(phase, name)))

@@ -1,13 +1,11 @@
 """The vCenter log-in of the vSphere provider which a resource's children get."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pulumi
 
 from kubewright.resources.config import vsphere_settings
-
-if TYPE_CHECKING:
-    from kubewright.live.vcenter import Login
+lazy from kubewright.live.vcenter import Login
 
 _KEYS = ("allowUnverifiedSsl", "password", "user", "vcenterServer", "vsphereServer")
 
@@ -24,6 +22,4 @@ async def settings_of(resource: pulumi.Resource) -> dict[str, Any]:
 
 
 async def login_of(resource: pulumi.Resource) -> Login:
-    from kubewright.live.vcenter import Login
-
     return Login.of(await settings_of(resource))

@@ -13,6 +13,7 @@ from kubewright.resources.folders import path_of
 from kubewright.resources.inventory import Inventory
 from kubewright.resources.machines import Machines
 from kubewright.spec.machine_controller import ADDON
+lazy from kubewright.live import machines
 
 
 def addon(context: Context, machines: Machines, inventory: Inventory) -> dict[str, list[Object]]:
@@ -29,7 +30,6 @@ def check_in_preview(context: Context) -> None:
     """Machines are in no state of this stack's, so the preview must ask the cluster. An update asks again."""
     if not (pulumi.runtime.is_dry_run() and context.plan.has_work and is_at_stake(context.plan)):
         return
-    from kubewright.live import machines
 
     async def check() -> bool:
         try:

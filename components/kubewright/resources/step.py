@@ -15,6 +15,7 @@ from kubewright.render.cloud_init import USER
 from kubewright.resources.base import Action, After, Context, before_change, secret
 from kubewright.spec.model import Spec
 from kubewright.trust import Trust
+lazy from kubewright.live.ssh import Host
 
 # The provider pauses five seconds at most between tries, so a new VM gets over ten minutes to boot.
 _DIALS_AT_BOOT, _DIALS = 130, 20
@@ -87,8 +88,6 @@ def _proxy(spec: Spec) -> remote.ProxyConnectionArgs | None:
 
 async def _once_booted(context: Context, node: Change, host_key: str, then: Action | None) -> None:
     """Through a bastion the provider tries one handshake only, which a machine that is booting may refuse."""
-    from kubewright.live.ssh import Host
-
     await context.site.ssh.wait_for(Host(node.name, context.plan.address(node), host_key), _BOOT_SECONDS)
     if then:
         await then()

@@ -5,6 +5,8 @@ from ipaddress import IPv4Network
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
+lazy import asyncssh
+lazy from cryptography import x509
 
 from kubewright.problems import shown
 from kubewright.spec import fields as f
@@ -23,8 +25,6 @@ def _pem_blocks(value: Any) -> list[tuple[str, str]]:
 
 
 def _certificates(value: Any) -> str:
-    from cryptography import x509  # Few configs need it, and it is slow to import.
-
     blocks = _pem_blocks("\n".join(map(str, value)) if isinstance(value, list) else value)
     if {kind for kind, _ in blocks} != {"CERTIFICATE"} or str(value).count("-----BEGIN") != len(blocks):
         raise ValueError("must hold whole PEM certificates, and no key. Paste the file's text, not its name.")
@@ -40,8 +40,6 @@ def _private_key(value: Any) -> str:
     text = value.get_secret_value() if isinstance(value, SecretStr) else value
     if text == f.UNREAD:
         return f.UNREAD
-    import asyncssh
-
     key = "".join(block for kind, block in _pem_blocks(text) if kind.endswith("PRIVATE KEY"))
     try:
         asyncssh.import_private_key(key)

@@ -11,6 +11,7 @@ from typing import Any
 from kubewright.problems import Problem, refuse
 from kubewright.spec.fields import DNS_LABEL, DNS_NAME
 from kubewright.spec.identity import Identity
+lazy from kubewright.spec import manifest_yaml, yaml_reader
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_BYTES = 16 * 1024 * 1024
@@ -74,9 +75,6 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read(file: Path, name: str, problems: list[Problem]) -> Iterator[Manifest]:
-    # Most stacks have no manifests, and YAML is slow to import.
-    from kubewright.spec import manifest_yaml, yaml_reader
-
     try:
         if not file.is_file() or file.stat().st_size > _MOST_BYTES:
             problems.append(Problem(name, "is not a plain file of up to 16 MiB. Split or remove it."))

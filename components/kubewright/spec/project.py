@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from kubewright.problems import Refused
+lazy from kubewright.spec import stack_yaml
 
 
 def project_file(folder: Path) -> Path | None:
@@ -34,8 +35,6 @@ class Project(NamedTuple):
 
 
 def _settings(file: Path) -> dict[str, Any]:
-    from kubewright.spec import stack_yaml  # --help loads this module, and YAML is slow to import.
-
     try:
         document, _ = stack_yaml.read(stack_yaml.content(file))
     except Refused as refusal:

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+lazy import rattler
+lazy from rattler.exceptions import GatewayError, InstallerError
+
 from kubewright_lab import paths
 from kubewright_lab.errors import LabError
 from kubewright_lab.supply import files
@@ -26,10 +29,6 @@ def package(name: str, version: str, programs: Sequence[str], libraries: Sequenc
 
 
 async def _install(specs: Sequence[str], prefix: Path) -> None:
-    # Imported here because it is slow to load, and most runs have nothing to install.
-    import rattler
-    from rattler.exceptions import GatewayError, InstallerError
-
     gateway = rattler.Gateway(cache_dir=_HOME / "repodata")
     try:
         records = []

@@ -14,6 +14,7 @@ from kubewright_lab.plugins.command.output import Log
 from kubewright_lab.plugins.plugin import Plugin, UnimplementedError, check_response, diff_response
 from kubewright_lab.plugins.schema import Field
 from kubewright_lab.plugins.values import UNKNOWN, Properties, decode, differences, encode, reveal
+lazy from kubewright_lab.plugins.command import ssh  # The released plugin starts at once.
 
 LOGGED_STREAMS = {
     "stdoutAndStderr": ("stdout", "stderr"),
@@ -117,8 +118,6 @@ class Provider(Plugin):
             env = {f"PULUMI_COMMAND_{stream.upper()}": text for stream, text in passed_on.items() if text}
             logs: dict[str, Log] = dict.fromkeys(LOGGED_STREAMS[plain.get("logging", "stdoutAndStderr")], log)
             if "connection" in plain:
-                from kubewright_lab.plugins.command import ssh  # The released plugin starts at once.
-
                 connection = await ssh.dial(plain["connection"], log, given_up)
                 return await ssh.run(connection, command, stdin=stdin, env=env, logs=logs)
             env, interpreter = plain.get("environment", {}) | env, plain.get("interpreter", [])
