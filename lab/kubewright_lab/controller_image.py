@@ -15,7 +15,7 @@ from kubewright_lab.supply import files, registry
 _NAME = "kubewright/machine-controller:lab"
 IMAGE = f"docker.io/{_NAME}"
 
-_BIN, _PACKAGES = "usr/local/bin", "opt/kubewright"
+_BIN, _LIBRARIES, _PACKAGES = "usr/local/bin", "usr/local/libraries", "opt/kubewright"
 _PYTHON = Path(sys.executable).resolve()
 _UNUSED = {"__pycache__", "ensurepip", "idlelib", "site-packages", "test", "tkinter"}
 _STAND_IN = """\
@@ -29,28 +29,23 @@ runpy.run_module("kubewright_lab.plugins", run_name="__main__")
 def publish() -> None:
     """In the lab's mirror, with the controller as it is now in this checkout."""
     interpreter, packages = _interpreter(), dict(_dependencies())
-    libraries = _loaded_by(file for file in [*interpreter.values(), *packages.values()] if _is_linked(file))
+    libraries = _libraries(file for file in [*interpreter.values(), *packages.values()] if _is_linked(file))
     variables = {
         "PATH": f"/{_BIN}",
         "HOME": "/tmp",
         "USER": "kubewright",
         "PYTHONPATH": f"/{_PACKAGES}",
         "PYTHONPYCACHEPREFIX": "/tmp/compiled",
-        "LD_LIBRARY_PATH": ":".join(sorted({str(library.parent) for library in libraries})),
+        "LD_LIBRARY_PATH": f"/{_LIBRARIES}",
     }
     settings = {
         "Env": [f"{name}={value}" for name, value in variables.items()],
         "Entrypoint": ["python", "-m", "kubewright_controller"],
         "User": "65532:65532",
     }
-    base: files.Tree = {**interpreter, **_in_place(libraries), f"{_BIN}/python": files.Symlink(str(_PYTHON))}
     with TemporaryDirectory() as scratch:
-        layers: list[files.Tree] = [base, packages, _programs(Path(scratch)), dict(_own())]
+        layers: list[files.Tree] = [interpreter | libraries, packages, _programs(Path(scratch)), dict(_own())]
         registry.publish(paths.MIRROR / "v2", _NAME, layers, settings)
-
-
-def _in_place(found: Iterable[Path]) -> dict[str, Path]:
-    return {str(path.relative_to("/")): path for path in found}
 
 
 def _below(folder: Path) -> Iterator[Path]:
@@ -60,17 +55,25 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def _interpreter() -> dict[str, Path]:
-    return _in_place([_PYTHON, *_below(Path(sysconfig.get_path("stdlib")))])
+    """Python finds its standard library beside itself, so the host's paths and links play no part."""
+    source = Path(sysconfig.get_path("stdlib"))
+    target = f"usr/local/{sys.platlibdir}/{source.name}"
+    standard = {f"{target}/{file.relative_to(source)}": file for file in _below(source)}
+    return {f"{_BIN}/python": _PYTHON, **standard}
 
 
 def _is_linked(file: Path) -> bool:
     return file == _PYTHON or file.suffix == ".so"
 
 
-def _loaded_by(programs: Iterable[Path]) -> set[Path]:
-    """Without those that a package brings along."""
-    found = {Path(path) for path in re.findall(r"(/\S+) \(0x", host.run("ldd", *programs))}
-    return {library for library in found if not library.is_relative_to(sysconfig.get_path("platlib"))}
+def _libraries(programs: Iterable[Path]) -> dict[str, Path]:
+    """Without those that a package brings along. Only the loader, which has no name, keeps its path."""
+    found = re.findall(r"(?:(\S+) => )?(/\S+) \(0x", host.run("ldd", *programs))
+    return {
+        f"{_LIBRARIES}/{name}" if name else path.removeprefix("/"): Path(path)
+        for name, path in sorted(found)
+        if not Path(path).is_relative_to(sysconfig.get_path("platlib"))
+    }
 
 
 def _dependencies() -> Iterator[tuple[str, Path]]:
