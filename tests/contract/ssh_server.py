@@ -21,6 +21,8 @@ class SshServer:
         """Attempts to log in, by user."""
         self.tunnels = Counter()
         """Requests for a tunnel, by user."""
+        self.refusals = 0
+        """How many sessions it has yet to refuse, as a full sshd does."""
         self._client_key = asyncssh.generate_private_key("ssh-ed25519")
         self._client_key_text = self._client_key.export_private_key().decode()  # differs at each export
         self.ed25519_key = asyncssh.generate_private_key("ssh-ed25519")
@@ -49,13 +51,19 @@ class SshServer:
         } | changes
 
     async def _listen(self):
-        logins, tunnels = self.logins, self.tunnels
+        server, logins, tunnels = self, self.logins, self.tunnels
 
         class Counting(asyncssh.SSHServer):
             def begin_auth(self, username):
                 self.user = username
                 logins[username] += 1
                 return True
+
+            def session_requested(self):
+                if server.refusals:
+                    server.refusals -= 1
+                    raise asyncssh.ChannelOpenError(asyncssh.OPEN_CONNECT_FAILED, "open failed")
+                return asyncssh.SSHServerProcess(server._run, None, 3, False)
 
             def connection_requested(self, host, *_):
                 tunnels[self.user] += 1
@@ -67,7 +75,6 @@ class SshServer:
             server_factory=Counting,
             server_host_keys=[self.ed25519_key, self.ecdsa_key],
             authorized_client_keys=asyncssh.import_authorized_keys(public(self._client_key)),
-            process_factory=self._run,
             encoding=None,
         )
 

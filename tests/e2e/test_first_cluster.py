@@ -1,5 +1,6 @@
 """The dev stack as the README has a newcomer build it, from `make lab` to `kubewright lab down`."""
 
+import asyncio
 import base64
 import json
 import re
@@ -12,6 +13,7 @@ from tests.e2e import workloads
 from tests.e2e.probe import Writer
 from tests.e2e.stack import ROOT, Stack, eventually, run, succeeded
 
+from kubewright.operations.stack import Stack as Stored
 from kubewright.pki import Pair
 from kubewright.trust import Trust, labels
 from kubewright_lab import addresses, cgroups, environment, network
@@ -125,6 +127,15 @@ def test_workers_keep_no_authority_and_no_node_keeps_a_job_or_its_boot_key(dev):
             dev.on(node, "ssh-keyscan 127.0.0.1 2>/dev/null | grep -v '^#' | cut -d ' ' -f 2")
             == "ssh-ed25519"
         )
+
+
+def test_many_commands_at_once_stay_within_sshds_sessions(dev):
+    site = Stored(dev.stack_command("export", "--show-secrets")).site()
+
+    async def flood():
+        return await asyncio.gather(*(site.ssh.run(site.masters[0], ["echo", str(n)]) for n in range(200)))
+
+    assert [int(done.stdout) for done in asyncio.run(flood())] == [*range(200)]
 
 
 def test_a_second_up_changes_nothing_and_opens_no_connection(dev):

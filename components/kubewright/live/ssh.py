@@ -3,8 +3,9 @@
 import asyncio
 import shlex
 from collections import defaultdict
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
 import asyncssh
@@ -14,7 +15,8 @@ from kubewright.live.bastion import Bastion, connect
 from kubewright.live.failure import Failure, Unreachable, attempts
 from kubewright.render.cloud_init import USER
 
-_SESSIONS = 8  # sshd allows ten on a connection.
+_SESSIONS = 8  # By default, sshd allows ten on a connection.
+_FULL_SECONDS = 15
 _CHUNK = 2**20
 _JOB_SECONDS = 3700  # A job ends itself: it waits half an hour for its lock, and runs for another.
 
@@ -34,6 +36,20 @@ class Result(NamedTuple):
     def complaint(self) -> str:
         """The last line, where etcdctl puts the cause."""
         return self.stderr.strip().rpartition("\n")[2] or "it gave no reason"
+
+
+async def _with_room[T](connection: asyncssh.SSHClientConnection, start: Callable[[], Awaitable[T]]) -> T:
+    """sshd counts a session for a moment after it has closed, and a template may lower its MaxSessions.
+
+    A session that it refused has run nothing, so it is safe to ask again.
+    """
+    async for _ in attempts(_FULL_SECONDS, pause=0.05):
+        try:
+            return await start()
+        except asyncssh.ChannelOpenError:
+            if connection.is_closed():
+                raise
+    return await start()
 
 
 class Ssh:
@@ -76,11 +92,10 @@ class Ssh:
     ) -> AsyncIterator[asyncssh.SSHClientProcess[bytes]]:
         """As the unprivileged user. `terminal` is a type and a size."""
         kind, size = terminal or (None, None)
-        async with (
-            self._session(host, None) as connection,
-            connection.create_process(line, term_type=kind, term_size=size, encoding=None) as process,
-        ):
-            yield process
+        async with self._session(host, None) as connection:
+            start = partial(connection.create_process, line, term_type=kind, term_size=size, encoding=None)
+            async with await _with_room(connection, start) as process:
+                yield process
 
     async def answers(self, host: Host, probe: Sequence[str] = ("true",)) -> bool:
         try:
@@ -116,10 +131,7 @@ class Ssh:
     async def _process(
         self, host: Host, argv: Sequence[str]
     ) -> AsyncIterator[asyncssh.SSHClientProcess[bytes]]:
-        async with (
-            self._session(host, None) as connection,
-            connection.create_process(shlex.join(["sudo", "-n", *argv]), encoding=None) as process,
-        ):
+        async with self.shell(host, shlex.join(["sudo", "-n", *argv]), None) as process:
             yield process
             await process.wait_closed()
             if process.returncode != 0:
@@ -129,7 +141,8 @@ class Ssh:
 
     async def _run(self, host: Host, line: str, stdin: str, seconds: float) -> Result:
         async with self._session(host, seconds) as connection:
-            done = await connection.run(line, input=stdin or None, errors="replace")
+            start = partial(connection.run, line, input=stdin or None, errors="replace")
+            done = await _with_room(connection, start)
         if done.returncode is None:
             raise Unreachable(f"{host.name} ({host.address}) dropped the SSH connection")
         return Result(done.returncode == 0, str(done.stdout), str(done.stderr))
