@@ -75,7 +75,7 @@ func (lab *inventory) addCluster() error {
 		return err
 	}
 	spec := types.ClusterConfigSpecEx{DrsConfig: &types.ClusterDrsConfigInfo{
-		Enabled:           types.NewBool(true),
+		Enabled:           new(true),
 		DefaultVmBehavior: types.DrsBehaviorFullyAutomated,
 	}}
 	if lab.cluster, err = lab.folders.HostFolder.CreateCluster(lab.ctx, "compute", spec); err != nil {
@@ -106,7 +106,7 @@ func (lab *inventory) addHosts() error {
 }
 
 func (lab *inventory) addPortGroups() error {
-	config := &types.VMwareDVSConfigSpec{DVSConfigSpec: types.DVSConfigSpec{Name: "switch"}}
+	config := &types.VMwareDVSConfigSpec{Name: "switch"}
 	ref, err := lab.await(lab.folders.NetworkFolder.CreateDVS(lab.ctx, types.DVSCreateSpec{ConfigSpec: config}))
 	if err != nil {
 		return err
